@@ -1,0 +1,148 @@
+//! What a reviewer has to say about a place in the code.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::diff::Side;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Low,
+    #[default]
+    Medium,
+    High,
+    Critical,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Critical => "critical",
+        })
+    }
+}
+
+impl FromStr for Severity {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        [Self::Critical, Self::High, Self::Medium, Self::Low]
+            .into_iter()
+            .find(|severity| severity.to_string().eq_ignore_ascii_case(word))
+            .ok_or_else(|| "use critical, high, medium or low".to_owned())
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Placement {
+    Inline,
+    #[default]
+    Summary,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Finding {
+    pub path: String,
+    pub line: u32,
+    pub end_line: u32,
+    pub side: Side,
+    pub placement: Placement,
+    pub agents: Vec<String>,
+    pub bucket: String,
+    pub severity: Severity,
+    pub confidence: f64,
+    pub description: String,
+    pub corrective_code: String,
+    /// `corrective_code` replaces exactly the lines from `line` to `end_line`.
+    pub applicable: bool,
+    /// Names the place by its content, so it outlives rewording and moved lines.
+    pub fingerprint: String,
+    /// The file's name before the change, if it was renamed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub old_path: Option<String>,
+    /// The old number of `end_line`, if that line is unchanged. Some forges need both.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub old_line: Option<u32>,
+    /// The code that the model says it means. Anchoring trusts this over the line number.
+    #[serde(skip)]
+    pub quoted_code: String,
+}
+
+impl Finding {
+    pub fn overlaps(&self, other: &Finding) -> bool {
+        self.path == other.path
+            && self.side == other.side
+            && self.line <= other.end_line
+            && other.line <= self.end_line
+    }
+
+    /// "src/app.py:12" or "src/app.py:12-14".
+    pub fn location(&self) -> String {
+        if self.end_line > self.line {
+            format!("{}:{}-{}", self.path, self.line, self.end_line)
+        } else {
+            format!("{}:{}", self.path, self.line)
+        }
+    }
+}
+
+/// A finding that was not reported, and why.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Dropped {
+    pub path: String,
+    pub line: u32,
+    pub agents: Vec<String>,
+    pub confidence: f64,
+    pub severity: Severity,
+    pub description: String,
+    pub stage: Stage,
+    pub reason: String,
+}
+
+impl Dropped {
+    pub fn new(finding: Finding, stage: Stage, reason: impl Into<String>) -> Self {
+        let Finding {
+            path,
+            line,
+            agents,
+            confidence,
+            severity,
+            description,
+            ..
+        } = finding;
+        Self {
+            path,
+            line,
+            agents,
+            confidence,
+            severity,
+            description,
+            stage,
+            reason: reason.into(),
+        }
+    }
+}
+
+/// The steps that a finding passes on its way to the author.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    #[default]
+    Parse,
+    Anchor,
+    AlreadySaid,
+    Threshold,
+    Duplicates,
+    Merge,
+    Rank,
+    Cap,
+}

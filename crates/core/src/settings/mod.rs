@@ -1,0 +1,21 @@
+//! Typed settings. The operator's are checked strictly, because a mistake there should stop
+//! start-up; a repository's are read leniently, because a mistake there should not stop a review.
+
+mod check;
+mod forges;
+mod load;
+mod models;
+mod operator;
+mod review;
+mod values;
+
+pub use forges::{ForgeAuth, ForgeKind, ForgeSettings};
+pub use load::{SettingsError, Sources};
+pub use models::{DEFAULT_ROLE, ModelSettings, ModelSpec, Provider};
+pub use operator::{
+    CacheSettings, EmbeddingSettings, NetworkSettings, QueueSettings, ServerSettings, Settings,
+};
+pub use review::{
+    AgentSettings, BUILT_IN_AGENTS, PullFacts, REPOSITORY_FILE, ReviewOptions, ReviewSettings,
+};
+pub use values::{PathPatterns, Pattern, Secret, WebUrl};

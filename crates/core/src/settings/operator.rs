@@ -1,0 +1,142 @@
+//! The operator's file. `config/deputy.example.toml` documents every key.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    AgentSettings, ForgeSettings, ModelSettings, ReviewOptions, ReviewSettings, Secret, WebUrl,
+};
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Settings {
+    pub server: ServerSettings,
+    pub database: DatabaseSettings,
+    pub cache: CacheSettings,
+    pub embeddings: EmbeddingSettings,
+    pub queue: QueueSettings,
+    pub network: NetworkSettings,
+    pub models: BTreeMap<String, ModelSettings>,
+    pub forges: BTreeMap<String, ForgeSettings>,
+    pub policy: PolicySettings,
+    pub review: ReviewOptions,
+    pub agents: BTreeMap<String, AgentSettings>,
+}
+
+impl Settings {
+    /// What a repository's own file is laid over.
+    pub fn review_settings(&self) -> ReviewSettings {
+        ReviewSettings {
+            review: self.review.clone(),
+            agents: self.agents.clone(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ServerSettings {
+    pub listen: String,
+    pub public_url: Option<WebUrl>,
+    pub encryption_key: Option<Secret>,
+    pub data_dir: PathBuf,
+    pub admin_token: Option<Secret>,
+}
+
+impl Default for ServerSettings {
+    fn default() -> Self {
+        Self {
+            listen: "127.0.0.1:8080".to_owned(),
+            public_url: None,
+            encryption_key: None,
+            data_dir: "data".into(),
+            admin_token: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct DatabaseSettings {
+    pub url: Option<Secret>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CacheSettings {
+    pub dir: Option<PathBuf>,
+    pub redis_url: Option<Secret>,
+    #[schemars(range(min = 1))]
+    pub ttl_days: u32,
+    #[schemars(range(min = 1))]
+    pub max_megabytes: u32,
+}
+
+impl Default for CacheSettings {
+    fn default() -> Self {
+        Self {
+            dir: None,
+            redis_url: None,
+            ttl_days: 30,
+            max_megabytes: 2048,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct EmbeddingSettings {
+    pub model: String,
+}
+
+impl Default for EmbeddingSettings {
+    fn default() -> Self {
+        Self {
+            model: "sentence-transformers/all-MiniLM-L6-v2".to_owned(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct QueueSettings {
+    #[schemars(range(min = 1, max = 1000))]
+    pub workers: usize,
+    pub debounce_secs: u64,
+    #[schemars(range(min = 1))]
+    pub orphan_after_secs: u64,
+    #[schemars(range(min = 1, max = 20))]
+    pub max_attempts: u32,
+    pub retry_after_secs: u64,
+}
+
+impl Default for QueueSettings {
+    fn default() -> Self {
+        Self {
+            workers: 4,
+            debounce_secs: 10,
+            orphan_after_secs: 60,
+            max_attempts: 8,
+            retry_after_secs: 2,
+        }
+    }
+}
+
+/// Serves every client: forges, models and git.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct NetworkSettings {
+    pub ca_file: Option<PathBuf>,
+    pub proxy: Option<Secret>,
+    pub no_proxy: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct PolicySettings {
+    /// Keys, or whole sections, that a repository may not change.
+    pub locked: Vec<String>,
+}

@@ -1,0 +1,36 @@
+//! Reads repositories through the `git` program, with no hooks, filters or user configuration.
+//!
+//! Nothing is ever checked out. Text leaves this crate as `Text`, with its secrets masked.
+//! Everything but cloning blocks, so async callers use a blocking thread.
+
+mod blobs;
+mod change;
+mod clone;
+mod command;
+mod local;
+mod repository;
+mod scratch;
+
+pub use blobs::{Blob, BlobReader};
+pub use clone::{Branches, PullClone, Remote, clone_pull_request};
+pub use command::version;
+pub use local::LocalChange;
+pub use repository::{Repository, TreeEntry};
+pub use scratch::remove_abandoned_clones;
+
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    #[error("git cannot be run ({0}). Install git 2.31 or later and put it on PATH")]
+    NotInstalled(std::io::Error),
+    /// The caller named something that is not there.
+    #[error("{0}")]
+    Usage(String),
+    #[error("the two branches share no history, so there is no change to review")]
+    NoMergeBase,
+    #[error("git {action} failed: {detail}")]
+    Failed { action: String, detail: String },
+    #[error("a temporary folder or a pipe to git failed: {0}")]
+    Io(#[from] std::io::Error),
+}
+
+pub type Result<T> = std::result::Result<T, GitError>;
