@@ -1,0 +1,70 @@
+//! Keeps what was learned from each blob, so that a later review parses only what changed.
+
+mod embedded;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use deputy_core::settings::CacheSettings;
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct CacheError(String);
+
+#[derive(Debug, Clone, Copy)]
+struct Limits {
+    /// An entry goes when it has not been used for this long.
+    ttl: Duration,
+    max_bytes: u64,
+}
+
+#[derive(Debug, Clone)]
+pub struct Cache {
+    folder: PathBuf,
+    limits: Limits,
+}
+
+/// One thread's connection, for one repository.
+pub(crate) trait Session: Send {
+    fn get(&mut self, keys: &[String]) -> Result<Vec<Option<Vec<u8>>>, CacheError>;
+
+    fn put(&mut self, entries: &[(String, Vec<u8>)]) -> Result<(), CacheError>;
+
+    /// Drops what is too old, then the least recently used until the rest fits.
+    fn trim(&mut self) -> Result<(), CacheError>;
+}
+
+impl Cache {
+    /// Touches nothing until it is used.
+    pub fn new(settings: &CacheSettings, default_folder: &Path) -> Self {
+        Self {
+            folder: settings
+                .dir
+                .clone()
+                .unwrap_or_else(|| default_folder.to_owned()),
+            limits: Limits {
+                ttl: Duration::from_secs(u64::from(settings.ttl_days) * 24 * 3600),
+                max_bytes: u64::from(settings.max_megabytes) << 20,
+            },
+        }
+    }
+
+    /// Writes an entry and reads it back. Returns where the cache is.
+    pub fn check(&self) -> Result<String, CacheError> {
+        let mut session = self.open("")?;
+        let key = "check".to_owned();
+        session.put(&[(key.clone(), vec![1])])?;
+        if session.get(&[key])? != [Some(vec![1])] {
+            return Err(CacheError("it lost what was just written".to_owned()));
+        }
+        Ok(self.folder.display().to_string())
+    }
+
+    pub(crate) fn open(&self, repository: &str) -> Result<Box<dyn Session>, CacheError> {
+        Ok(Box::new(embedded::Embedded::open(
+            &self.folder,
+            deputy_core::digest(&[repository]),
+            self.limits,
+        )?))
+    }
+}

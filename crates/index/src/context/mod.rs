@@ -1,0 +1,90 @@
+//! Chooses the code that a reviewer of a change should see, within a budget.
+
+mod lookalikes;
+mod pack;
+mod related;
+mod view;
+
+use deputy_core::diff::Change;
+use deputy_git::{GitError, Repository};
+use serde::Serialize;
+pub use view::FileView;
+
+use crate::{FileId, Index};
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Context {
+    /// The most valuable file first, and each file from top to bottom.
+    pub chunks: Vec<ContextChunk>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ContextChunk {
+    pub path: String,
+    pub start_line: u32,
+    pub end_line: u32,
+    pub sources: Vec<Source>,
+    pub reason: String,
+    /// The lines, each after its number.
+    #[serde(skip)]
+    pub code: String,
+}
+
+impl std::fmt::Display for ContextChunk {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "{}:{}-{} ({})\n{}",
+            self.path, self.start_line, self.end_line, self.reason, self.code
+        )
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Graph,
+    Lexical,
+}
+
+/// Lines that would help, and how much.
+#[derive(Debug, Clone)]
+struct Candidate {
+    file: FileId,
+    first_line: u32,
+    last_line: u32,
+    value: f32,
+    source: Source,
+    reason: String,
+}
+
+impl Index {
+    /// Code from the indexed tree that bears on a change, leaving out what `views` already show.
+    pub fn context(
+        &self,
+        repository: &Repository,
+        views: &[FileView<'_>],
+        budget_tokens: usize,
+    ) -> Result<Context, GitError> {
+        let mut warnings = Vec::new();
+        let mut candidates = related::find(self, views);
+        match lookalikes::find(self, views) {
+            Ok(found) => candidates.extend(found),
+            Err(error) => warnings.push(format!(
+                "Code search failed, so only the code graph chose the context: {error}."
+            )),
+        }
+        let chunks = pack::pack(self, repository, views, candidates, budget_tokens)?;
+        Ok(Context { chunks, warnings })
+    }
+
+    /// How each file of a change is shown to a reviewer.
+    pub fn views<'a>(&self, change: &'a Change) -> Vec<FileView<'a>> {
+        change
+            .files
+            .iter()
+            .map(|diff| FileView::new(diff, self.find(&diff.path).map(|file| self.outline(file))))
+            .collect()
+    }
+}

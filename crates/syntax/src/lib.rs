@@ -1,0 +1,16 @@
+//! Turns source text into an outline: definitions, references, imports and chunks.
+//!
+//! Broken source is ordinary input. An outline depends only on the text and the language, so it
+//! can be cached by blob.
+
+mod captures;
+mod chunks;
+mod extract;
+mod imports;
+mod language;
+mod names;
+mod outline;
+
+pub use language::{Language, ModuleSystem};
+pub use names::{Name, NameBuilder, Names};
+pub use outline::{Chunk, Definition, DefinitionKind, Import, Outline, Receiver, Reference};
