@@ -1,0 +1,63 @@
+//! The review engine: a repository, a change and settings go in, and a report comes out.
+//!
+//! It knows no forge, database or route, so the server and the command line run the same code.
+
+mod agents;
+mod answer;
+mod blend;
+mod checks;
+mod conversation;
+mod engine;
+mod material;
+mod outcome;
+mod parts;
+mod prompts;
+mod repository_settings;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use deputy_git::Repository;
+pub use engine::Engine;
+pub use repository_settings::RepositorySettings;
+
+/// One change to review.
+#[derive(Clone)]
+pub struct Subject {
+    pub repository: Arc<Repository>,
+    /// Keeps this repository's cache apart from all others.
+    pub repository_name: String,
+    pub merge_base: String,
+    pub head: String,
+    pub title: String,
+    pub description: String,
+    pub settings: RepositorySettings,
+    pub history: History,
+}
+
+/// What earlier reviews of the same pull request have left.
+#[derive(Debug, Clone, Default)]
+pub struct History {
+    /// Of the findings that were posted.
+    pub fingerprints: HashSet<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    GatheringContext,
+    Reviewing { done: usize, total: usize },
+    Blending,
+}
+
+/// Runs git and parsing off the threads that serve requests and renew leases.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work)
+        .await
+        .map_err(tokio::task::JoinError::try_into_panic)
+    {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and this task goes with it.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

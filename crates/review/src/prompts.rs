@@ -1,0 +1,56 @@
+//! The prompt files. A variable that a file needs and does not get is an error.
+
+use std::sync::LazyLock;
+
+use minijinja::{Environment, UndefinedBehavior, Value};
+
+macro_rules! files {
+    ($($name:literal),+) => { [$(($name, include_str!(concat!("../prompts/", $name)))),+] };
+}
+
+static PROMPTS: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut prompts = Environment::new();
+    prompts.set_undefined_behavior(UndefinedBehavior::Strict);
+    prompts.set_trim_blocks(true);
+    prompts.add_filter("quoted", quoted);
+    for (name, text) in files!(
+        "system.md",
+        "pull.md",
+        "diff.md",
+        "code.md",
+        "task.md",
+        "format.md",
+        "reflect.md",
+        "again.md",
+        "merge.md",
+        "summary.md"
+    ) {
+        prompts
+            .add_template(name, text)
+            .unwrap_or_else(|error| panic!("a built-in prompt is wrong: {error}"));
+    }
+    prompts
+});
+
+pub(crate) fn render(name: &str, variables: Value) -> String {
+    let rendered = PROMPTS
+        .get_template(name)
+        .and_then(|prompt| prompt.render(variables));
+    rendered
+        .unwrap_or_else(|error| panic!("a built-in prompt is wrong: {error}"))
+        .trim_end()
+        .to_owned()
+}
+
+pub(crate) fn fixed(name: &str) -> String {
+    render(name, Value::UNDEFINED)
+}
+
+/// Marks every line of a stranger's text, so that none can pass for a part of the prompt.
+fn quoted(text: &str) -> String {
+    text.replace("\r\n", "\n")
+        .split(['\n', '\r', '\u{2028}', '\u{2029}'])
+        .map(|line| format!("> {line}"))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
