@@ -1,0 +1,134 @@
+//! Checks that webhooks recorded from real forges parse to the right events.
+//!
+//! Usage: `cargo run --example recorded_payloads -- FOLDER`, with `github/` and `gitea/` in it.
+
+use std::error::Error;
+use std::path::Path;
+use std::process::ExitCode;
+
+use aws_lc_rs::hmac;
+use deputy_core::settings::{ForgeKind, Secret};
+use deputy_forge::{Event, read_webhook};
+use deputy_http::HeaderMap;
+
+/// What the Gitea recordings were signed with.
+const SECRET: &str = "hook-secret";
+
+/// Every other recording must be ignored.
+const REVIEWS: &[(&str, &str)] = &[
+    (
+        "github/pull_request.opened.json",
+        "Opened gagbo/ouro-closures#2 36afaef Some(7777777)",
+    ),
+    (
+        "github/pull_request.opened-fork.json",
+        "Opened packit-service/packit#342 528b803 None",
+    ),
+    (
+        "github/pull_request.ready_for_review.json",
+        "Ready Codertocat/Hello-World#2 ec26c3e Some(1)",
+    ),
+    (
+        "github/pull_request.synchronize-fork.json",
+        "Pushed RedHatInsights/insights-core#4418 98c7221 Some(42093056)",
+    ),
+    ("gitea/pr-opened.json", "Opened alice/flask#1 ff03f47 None"),
+    (
+        "gitea/pr-reopened.json",
+        "Reopened alice/flask#38 ff03f47 None",
+    ),
+    (
+        "gitea/pr-synchronized.json",
+        "Pushed alice/flask#1 50b4bb2 None",
+    ),
+];
+
+fn main() -> Result<ExitCode, Box<dyn Error>> {
+    let folder = std::env::args()
+        .nth(1)
+        .ok_or("name the folder of recorded payloads")?;
+    let (mut passed, mut failed, mut reviews) = (0, 0, 0);
+    for (kind, forge) in [(ForgeKind::Github, "github"), (ForgeKind::Gitea, "gitea")] {
+        let folder = Path::new(&folder).join(forge);
+        for entry in
+            std::fs::read_dir(&folder).map_err(|error| format!("{}: {error}", folder.display()))?
+        {
+            let path = entry?.path();
+            let Some(file) = path
+                .file_name()
+                .and_then(|name| name.to_str())
+                .filter(|name| name.ends_with(".json"))
+            else {
+                continue;
+            };
+            let name = format!("{forge}/{file}");
+            let body = std::fs::read(&path)?;
+            let found = match read_webhook(
+                kind,
+                &Secret::new(SECRET),
+                &headers(kind, &path, file, &body)?,
+                &body,
+            )
+            .map(|delivery| delivery.event)
+            {
+                Ok(Event::Review {
+                    pull,
+                    head,
+                    trigger,
+                }) => format!(
+                    "{trigger:?} {}#{} {} {:?}",
+                    pull.repository,
+                    pull.number,
+                    &head[..7],
+                    pull.installation
+                ),
+                Ok(Event::Ignored(_)) => "ignored".to_owned(),
+                Err(error) => error.to_string(),
+            };
+            let expected = REVIEWS
+                .iter()
+                .find(|(listed, _)| *listed == name)
+                .map(|(_, event)| *event);
+            reviews += usize::from(expected.is_some());
+            if found == expected.unwrap_or("ignored") {
+                passed += 1;
+            } else {
+                failed += 1;
+                println!("{name}: expected {expected:?}, found {found}");
+            }
+        }
+    }
+    failed += REVIEWS.len() - reviews;
+    println!("{passed} passed, {failed} failed");
+    Ok(if failed == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+/// Gitea's headers were recorded. GitHub's follow from the file's name.
+fn headers(
+    kind: ForgeKind,
+    path: &Path,
+    file: &str,
+    body: &[u8],
+) -> Result<HeaderMap, Box<dyn Error>> {
+    let text = match kind {
+        ForgeKind::Gitea => std::fs::read_to_string(path.with_extension("headers"))?,
+        ForgeKind::Github => {
+            let signature = hex::encode(hmac::sign(
+                &hmac::Key::new(hmac::HMAC_SHA256, SECRET.as_bytes()),
+                body,
+            ));
+            format!(
+                "X-GitHub-Event: {}\nX-Hub-Signature-256: sha256={signature}",
+                file.split('.').next().unwrap_or_default()
+            )
+        }
+    };
+    text.lines()
+        .filter_map(|line| line.split_once(": "))
+        .map(|(name, value)| Ok((name.parse()?, value.parse()?)))
+        .collect()
+}

@@ -1,0 +1,150 @@
+//! The JSON that GitHub and Gitea have in common.
+
+use deputy_http::Method;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::rest::Rest;
+use crate::{OwnComment, PullRef, PullRequest, Result};
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct User {
+    pub login: String,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Comment {
+    pub id: u64,
+    body: Option<String>,
+    user: Option<User>,
+}
+
+impl Comment {
+    pub fn is_by(&self, login: &str) -> bool {
+        self.user
+            .as_ref()
+            .is_some_and(|user| user.login.eq_ignore_ascii_case(login))
+    }
+}
+
+pub(crate) fn own(
+    comments: Vec<Comment>,
+    login: &str,
+    inline: bool,
+) -> impl Iterator<Item = OwnComment> {
+    comments
+        .into_iter()
+        .filter(move |comment| comment.is_by(login))
+        .map(move |comment| OwnComment {
+            id: comment.id.to_string(),
+            body: comment.body.unwrap_or_default(),
+            inline,
+        })
+}
+
+#[derive(Debug, Deserialize)]
+struct Pull {
+    title: String,
+    body: Option<String>,
+    user: Option<User>,
+    state: String,
+    #[serde(default)]
+    draft: bool,
+    head: Branch,
+    base: Branch,
+}
+
+#[derive(Debug, Deserialize)]
+struct Branch {
+    #[serde(rename = "ref")]
+    name: String,
+    sha: String,
+    /// Missing once a fork is deleted.
+    repo: Option<Repository>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Repository {
+    full_name: Option<String>,
+    default_branch: Option<String>,
+}
+
+pub(crate) async fn pull_request(rest: &Rest, pull: &PullRef) -> Result<PullRequest> {
+    let Pull {
+        title,
+        body,
+        user,
+        state,
+        draft,
+        head,
+        base,
+    } = rest.get(&pull.path("pulls", "")).await?;
+    let name = |branch: &Branch| branch.repo.as_ref()?.full_name.clone();
+    let from_fork = name(&head) != name(&base);
+    let default_branch = match base.repo.and_then(|repository| repository.default_branch) {
+        Some(branch) => Some(branch),
+        None => {
+            rest.get::<Repository>(&format!("/repos/{}", pull.repository))
+                .await?
+                .default_branch
+        }
+    };
+    Ok(PullRequest {
+        title,
+        description: body.unwrap_or_default(),
+        author: user.map(|user| user.login).unwrap_or_default(),
+        open: state == "open",
+        draft,
+        from_fork,
+        head: head.sha,
+        head_ref: format!("refs/pull/{}/head", pull.number),
+        source_branch: head.name,
+        default_branch: default_branch.unwrap_or_else(|| base.name.clone()),
+        target_branch: base.name,
+    })
+}
+
+pub(crate) async fn put_comment(
+    rest: &Rest,
+    pull: &PullRef,
+    existing: Option<&str>,
+    body: &str,
+) -> Result<()> {
+    let (method, path) = match existing {
+        Some(id) => (
+            Method::PATCH,
+            format!("/repos/{}/issues/comments/{id}", pull.repository),
+        ),
+        None => (Method::POST, pull.path("issues", "/comments")),
+    };
+    rest.write(method, &path, &json!({ "body": body }))
+        .await
+        .map(drop)
+}
+
+pub(crate) async fn post_status(
+    rest: &Rest,
+    pull: &PullRef,
+    head: &str,
+    state: &str,
+    description: &str,
+) -> Result<()> {
+    let body = json!({ "context": crate::STATUS_NAME, "state": state, "description": deputy_core::text::shorten(description, 140) });
+    rest.write(
+        Method::POST,
+        &format!("/repos/{}/statuses/{head}", pull.repository),
+        &body,
+    )
+    .await
+    .map(drop)
+}
+
+impl PullRef {
+    /// A pull request is both a `pulls` and an `issues` resource.
+    pub(crate) fn path(&self, resource: &str, rest: &str) -> String {
+        format!(
+            "/repos/{}/{resource}/{}{rest}",
+            self.repository, self.number
+        )
+    }
+}
