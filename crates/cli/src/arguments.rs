@@ -1,0 +1,88 @@
+//! The command line. Users' scripts depend on these names.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use deputy_core::finding::Severity;
+
+/// Diff Deputy reviews pull requests: it sees the whole repository, and says little.
+#[derive(Debug, Parser)]
+#[command(
+    name = "deputy",
+    version,
+    after_help = "Exit status: 0 done; 1 findings at or above --fail-on; 2 a wrong call or setting; 3 a configured part failed."
+)]
+pub struct Arguments {
+    /// The operator's settings [default: ~/.config/deputy/config.toml, if it exists]
+    #[arg(long, global = true, env = "DEPUTY_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Take webhooks and review pull requests
+    Serve(Serve),
+    /// Review a change in a local repository
+    Review(Review),
+    /// Show the related code that the agents would see for a change
+    Context(Context),
+    /// Try every configured service, and say how to mend what fails
+    Doctor,
+}
+
+#[derive(Debug, Args)]
+pub struct Serve {
+    /// Take webhooks, work on reviews, or both
+    #[arg(long, value_enum, default_value_t = Role::All)]
+    pub role: Role,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum Role {
+    All,
+    Web,
+    Worker,
+}
+
+#[derive(Debug, Args)]
+pub struct ChangeSelection {
+    /// The repository, or any folder in it
+    #[arg(long, default_value = ".", value_name = "DIR")]
+    pub repo: PathBuf,
+    /// Compare with the merge base of this revision [default: the default branch]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// The changed revision [default: the working tree]
+    #[arg(long, value_name = "REV")]
+    pub head: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Review {
+    #[command(flatten)]
+    pub change: ChangeSelection,
+    /// Exit with 1 if a finding is this severe or worse: critical, high, medium or low
+    #[arg(long, value_name = "SEVERITY")]
+    pub fail_on: Option<Severity>,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+}
+
+#[derive(Debug, Args)]
+pub struct Context {
+    #[command(flatten)]
+    pub change: ChangeSelection,
+    /// How much to show [default: the setting review.context_budget, 8000]
+    #[arg(long, value_name = "TOKENS")]
+    pub budget: Option<u32>,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}

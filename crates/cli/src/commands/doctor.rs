@@ -1,0 +1,135 @@
+//! `deputy doctor`
+
+use std::time::Duration;
+
+use deputy_core::settings::{ForgeSettings, ModelSpec, Settings};
+use deputy_http::Client;
+use deputy_index::Cache;
+use deputy_llm::{Message, Model, Request};
+use futures::future::{join, join_all};
+
+use crate::failure::{Exit, Failure};
+use crate::terminal::{self, GREEN, RED, YELLOW, harmless};
+use crate::{local, settings};
+
+enum Verdict {
+    Works(String),
+    /// Nothing is broken, but something is missing.
+    Advice(String),
+    Fails(String),
+}
+
+impl<E: ToString> From<Result<String, E>> for Verdict {
+    fn from(result: Result<String, E>) -> Self {
+        result.map_or_else(|error| Self::Fails(error.to_string()), Self::Works)
+    }
+}
+
+pub async fn run(settings: &Settings) -> Result<Exit, Failure> {
+    let client = local::client(settings)?;
+    let has_server = !settings.forges.is_empty()
+        || settings.database.url.is_some()
+        || settings.server.data_dir.join("deputy.sqlite").exists();
+    let mut checks: Vec<(String, Verdict)> = vec![("git".to_owned(), deputy_git::version().into())];
+    if has_server {
+        checks.push((
+            "database".to_owned(),
+            deputy_server::open_store(settings)
+                .await
+                .map(|_| "opens, and is up to date".to_owned())
+                .into(),
+        ));
+    }
+    let cache_folder = if has_server {
+        settings.server.data_dir.join("cache")
+    } else {
+        settings::cache_folder()
+    };
+    checks.push((
+        "cache".to_owned(),
+        Cache::new(&settings.cache, &cache_folder).check().into(),
+    ));
+
+    let models = settings
+        .model_specs()
+        .into_iter()
+        .map(async |(role, spec)| (format!("models.{role}"), check_model(spec, &client).await));
+    let forges = settings
+        .forges
+        .iter()
+        .map(async |(name, forge)| (format!("forges.{name}"), check_forge(forge, &client).await));
+    let (models, forges) = join(join_all(models), join_all(forges)).await;
+    if models.is_empty() {
+        checks.push(("models".to_owned(), Verdict::Advice("none, so reviews are partial. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add [models.default]".to_owned())));
+    }
+    checks.extend(models);
+    if forges.is_empty() {
+        checks.push((
+            "forges".to_owned(),
+            Verdict::Advice(
+                "none. `deputy review` needs none; for webhooks, add [forges.NAME]".to_owned(),
+            ),
+        ));
+    }
+    checks.extend(forges);
+
+    let width = checks.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let line = |(name, verdict): &(String, Verdict)| {
+        let (colour, word, detail) = match verdict {
+            Verdict::Works(detail) => (GREEN, "ok", detail),
+            Verdict::Advice(detail) => (YELLOW, "note", detail),
+            Verdict::Fails(detail) => (RED, "FAIL", detail),
+        };
+        format!(
+            "{colour}{word:4}{colour:#}  {name:width$}  {}\n",
+            harmless(detail)
+        )
+    };
+    terminal::print(&checks.iter().map(line).collect::<String>())?;
+    Ok(
+        if checks
+            .iter()
+            .any(|(_, verdict)| matches!(verdict, Verdict::Fails(_)))
+        {
+            Exit::PartFailed
+        } else {
+            Exit::Done
+        },
+    )
+}
+
+async fn check_model(spec: ModelSpec, client: &Client) -> Verdict {
+    let name = format!("{} at {}", spec.model, spec.base_url);
+    let impatient = ModelSpec {
+        max_retries: 0,
+        timeout: spec.timeout.min(Duration::from_secs(120)),
+        max_output_tokens: 64,
+        ..spec
+    };
+    let request = Request {
+        step: "doctor".to_owned(),
+        system: "This is a connection test.".to_owned(),
+        messages: vec![Message::user("Answer with the word OK.".to_owned())],
+    };
+    let answer = Model::new(impatient, client.clone())
+        .complete(&request)
+        .await;
+    answer
+        .map(|_| format!("{name} answers"))
+        .map_err(|error| format!("{name}: {error}"))
+        .into()
+}
+
+async fn check_forge(settings: &ForgeSettings, client: &Client) -> Verdict {
+    let signed_in = async { deputy_forge::connect(settings, client)?.check().await };
+    match signed_in.await {
+        Ok(who) if settings.webhook_secret().is_none() => Verdict::Fails(format!(
+            "{who}, but `webhook_secret` is missing, so `deputy serve` will not start"
+        )),
+        Err(error @ deputy_forge::ForgeError::Unavailable { .. }) => Verdict::Fails(format!(
+            "{error}. Check that {} is right, and is up",
+            settings.api_url()
+        )),
+        result => result.into(),
+    }
+}

@@ -1,0 +1,6 @@
+//! One module for each command.
+
+pub mod context;
+pub mod doctor;
+pub mod review;
+pub mod serve;

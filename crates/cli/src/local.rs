@@ -1,0 +1,59 @@
+//! What the commands that work on a local repository share.
+
+use std::sync::Arc;
+
+use deputy_core::settings::Settings;
+use deputy_git::Repository;
+use deputy_http::Client;
+use deputy_index::Cache;
+use deputy_llm::Models;
+use deputy_review::{Engine, History, RepositorySettings, Subject};
+
+use crate::arguments::ChangeSelection;
+use crate::failure::{Exit, Failure};
+
+pub fn client(settings: &Settings) -> Result<Client, Failure> {
+    Client::new(&settings.network).map_err(Failure::wrong_call)
+}
+
+pub fn engine(settings: &Settings) -> Result<Engine, Failure> {
+    Ok(Engine {
+        models: Models::new(settings.model_specs(), &client(settings)?),
+        cache: Cache::new(&settings.cache, &crate::settings::cache_folder()),
+    })
+}
+
+/// The commit messages stand in for a pull request's title and description.
+pub async fn subject(settings: &Settings, selection: &ChangeSelection) -> Result<Subject, Failure> {
+    deputy_git::remove_abandoned_clones();
+    let mut repository = Repository::open(&selection.repo)?;
+    let change = repository.local_change(selection.base.as_deref(), selection.head.as_deref())?;
+    let messages = change.commit_messages.join("\n\n");
+    let (title, description) = messages.split_once('\n').unwrap_or((&messages, ""));
+    let repository = Arc::new(repository);
+    Ok(Subject {
+        settings: RepositorySettings::read(&repository, &change.settings_commit, settings).await?,
+        repository_name: repository.identity()?,
+        repository,
+        merge_base: change.merge_base,
+        head: change.head,
+        title: if title.is_empty() {
+            "Changes that are not committed yet"
+        } else {
+            title
+        }
+        .to_owned(),
+        description: description.to_owned(),
+        history: History::default(),
+    })
+}
+
+/// Ctrl-C drops the command, which removes its temporary folder.
+pub async fn until_interrupted(
+    command: impl Future<Output = Result<Exit, Failure>>,
+) -> Result<Exit, Failure> {
+    tokio::select! {
+        result = command => result,
+        Ok(()) = tokio::signal::ctrl_c() => Ok(Exit::Interrupted),
+    }
+}

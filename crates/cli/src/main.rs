@@ -1,0 +1,56 @@
+//! The `deputy` binary: flags in, exit status out.
+
+mod arguments;
+mod commands;
+mod failure;
+mod local;
+mod settings;
+mod terminal;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use arguments::{Arguments, Command};
+use clap::Parser;
+use failure::{Exit, Failure};
+use tracing_subscriber::EnvFilter;
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let default_level = if matches!(arguments.command, Command::Serve(_)) {
+        "warn,deputy=info"
+    } else {
+        "error"
+    };
+    let filter =
+        EnvFilter::try_from_env("DEPUTY_LOG").unwrap_or_else(|_| EnvFilter::new(default_level));
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .init();
+
+    let result = tokio::runtime::Runtime::new()
+        .map_err(Failure::of_part)
+        .and_then(|runtime| runtime.block_on(run(arguments)));
+    let exit = result.unwrap_or_else(|failure| {
+        terminal::print_error(&failure.message);
+        failure.exit
+    });
+    ExitCode::from(exit as u8)
+}
+
+async fn run(arguments: Arguments) -> Result<Exit, Failure> {
+    let settings = settings::load(arguments.config.as_deref())?;
+    match arguments.command {
+        Command::Serve(serve) => commands::serve::run(settings, serve).await,
+        Command::Review(review) => {
+            local::until_interrupted(commands::review::run(&settings, review)).await
+        }
+        Command::Context(context) => {
+            local::until_interrupted(commands::context::run(&settings, context)).await
+        }
+        Command::Doctor => commands::doctor::run(&settings).await,
+    }
+}

@@ -1,0 +1,78 @@
+//! `/api/v1`, for holders of the admin token.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Query, Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::Response;
+use axum::routing::get;
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::routes::Refusal;
+use crate::services::Services;
+
+pub(crate) fn router(services: &Arc<Services>) -> Router<Arc<Services>> {
+    Router::new()
+        .route("/reviews", get(reviews))
+        .route("/reviews/{id}", get(review))
+        .layer(middleware::from_fn_with_state(
+            Arc::clone(services),
+            require_admin,
+        ))
+}
+
+async fn require_admin(
+    State(services): State<Arc<Services>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    let token = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
+    if token.is_some_and(|token| services.is_admin_token(token)) {
+        Ok(next.run(request).await)
+    } else {
+        Err(Refusal(
+            StatusCode::UNAUTHORIZED,
+            "send the admin token as `Authorization: Bearer TOKEN`".to_owned(),
+        ))
+    }
+}
+
+#[derive(Deserialize)]
+struct Page {
+    before: Option<String>,
+    limit: Option<u32>,
+}
+
+async fn reviews(
+    State(services): State<Arc<Services>>,
+    Query(page): Query<Page>,
+) -> Result<Json<Value>, Refusal> {
+    let reviews = services
+        .store
+        .reviews(
+            page.before.as_deref(),
+            page.limit.unwrap_or(50).clamp(1, 500),
+        )
+        .await?;
+    Ok(Json(json!({ "reviews": reviews })))
+}
+
+async fn review(
+    State(services): State<Arc<Services>>,
+    Path(id): Path<String>,
+) -> Result<Json<Value>, Refusal> {
+    let (row, report) = services
+        .store
+        .review(&id)
+        .await?
+        .ok_or_else(|| Refusal(StatusCode::NOT_FOUND, "no review has this id".to_owned()))?;
+    let mut review = json!(row);
+    review["report"] = json!(report);
+    Ok(Json(review))
+}

@@ -1,0 +1,183 @@
+//! Runs deliveries under a lease, and sees each through to a review or a visible failure.
+
+mod error;
+mod review;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use deputy_store::{DeliveryState, Lease, StoreError};
+use error::JobError;
+use futures::FutureExt;
+use review::{Ending, ReviewJob};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::services::Services;
+
+const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(10 * 60);
+const LONGEST_SWEEP_PAUSE: Duration = Duration::from_secs(5);
+
+/// Takes jobs until `stop`. Jobs that are still running at `out_of_time` are put back.
+pub(crate) async fn work(
+    services: Arc<Services>,
+    stop: CancellationToken,
+    out_of_time: CancellationToken,
+) {
+    let (store, at_once) = (services.store.clone(), services.settings.queue.workers);
+    let sweeping = stop.run_until_cancelled(sweep(Arc::clone(&services)));
+    let handle = move |id: String| {
+        let (services, out_of_time) = (Arc::clone(&services), out_of_time.clone());
+        let span = tracing::info_span!("review", id);
+        async move {
+            if let Err(error) = run(&services, &id, &out_of_time).await {
+                tracing::error!(%error, "the job stopped; the sweep will queue it again");
+            }
+        }
+        .instrument(span)
+    };
+    tokio::join!(store.work(at_once, stop.clone(), handle), sweeping);
+}
+
+/// Picks up what a crash left behind: deliveries without a job, and clones without an owner.
+async fn sweep(services: Arc<Services>) {
+    let orphan_after = Duration::from_secs(services.settings.queue.orphan_after_secs);
+    loop {
+        match services.store.sweep(orphan_after).await {
+            Ok(0) => {}
+            Ok(count) => tracing::warn!(count, "queued deliveries that had lost their worker"),
+            Err(error) => tracing::error!(%error, "the sweep failed"),
+        }
+        if let Ok(count @ 1..) =
+            tokio::task::spawn_blocking(deputy_git::remove_abandoned_clones).await
+        {
+            tracing::warn!(count, "removed clones that a crash had left");
+        }
+        tokio::time::sleep((orphan_after / 4).min(LONGEST_SWEEP_PAUSE)).await;
+    }
+}
+
+async fn run(
+    services: &Services,
+    id: &str,
+    out_of_time: &CancellationToken,
+) -> Result<(), StoreError> {
+    let (store, queue) = (&services.store, &services.settings.queue);
+    let Some(delivery) = store.due_delivery(id).await? else {
+        return Ok(());
+    };
+    let Some(lease) = store
+        .take_lease(&delivery, Duration::from_secs(queue.orphan_after_secs))
+        .await?
+    else {
+        return Ok(());
+    };
+    // The last holder may have finished this very delivery in between.
+    let Some(delivery) = store.due_delivery(id).await? else {
+        return store.release(lease).await;
+    };
+    let earlier_attempts = delivery.attempts;
+    let mut job = match ReviewJob::new(services, delivery, &lease) {
+        Ok(job) => job,
+        Err(reason) => return store.finish(lease, DeliveryState::Failed, &reason).await,
+    };
+    store.begin_attempt(&lease).await?;
+
+    let next = tokio::select! {
+        next = attempt(services, &mut job, earlier_attempts + 1) => next,
+        () = keep_lease(services, &lease) => Next::LostLease,
+        () = out_of_time.cancelled() => Next::Retry { delay: Duration::ZERO, counts: false, reason: "the server shut down".to_owned() },
+    };
+    let pull = job.describe();
+    match next {
+        Next::End(Ending { state, detail }) => {
+            if state == DeliveryState::Failed {
+                tracing::error!(pull, "{detail}");
+            } else {
+                tracing::info!(pull, "{detail}");
+            }
+            store.finish(lease, state, &detail).await
+        }
+        Next::Retry {
+            delay,
+            counts,
+            reason,
+        } => {
+            tracing::warn!(pull, "trying again in {} s: {reason}", delay.as_secs());
+            store
+                .retry_later(lease, delay, earlier_attempts + u32::from(counts), &reason)
+                .await
+        }
+        Next::LostLease => {
+            tracing::warn!(pull, "the lease was lost; another worker takes over");
+            Ok(())
+        }
+    }
+}
+
+enum Next {
+    End(Ending),
+    Retry {
+        delay: Duration,
+        counts: bool,
+        reason: String,
+    },
+    LostLease,
+}
+
+async fn attempt(services: &Services, job: &mut ReviewJob<'_>, number: u32) -> Next {
+    let queue = &services.settings.queue;
+    let result = if number > queue.max_attempts {
+        Err(JobError::Crashed)
+    } else {
+        AssertUnwindSafe(job.run())
+            .catch_unwind()
+            .await
+            .unwrap_or(Err(JobError::Panicked))
+    };
+    let error = match result {
+        Ok(ending) => return Next::End(ending),
+        Err(JobError::LostLease) => return Next::LostLease,
+        Err(error) => error,
+    };
+    let reason = error.to_string();
+    if let Some(delay) = error.wait_that_costs_no_attempt(queue) {
+        return Next::Retry {
+            delay,
+            counts: false,
+            reason,
+        };
+    }
+    if number < error.attempts_worth_making().min(queue.max_attempts) {
+        let delay = Duration::from_secs(queue.retry_after_secs)
+            .saturating_mul(3u32.saturating_pow(number - 1));
+        return Next::Retry {
+            delay: delay.min(LONGEST_RETRY_DELAY),
+            counts: true,
+            reason,
+        };
+    }
+    if let Err(error) = job.post_failure(&error).await {
+        tracing::error!(%error, "the failure could not be shown on the pull request");
+    }
+    Next::End(Ending {
+        state: DeliveryState::Failed,
+        detail: reason,
+    })
+}
+
+/// Returns when the lease is gone, or may be.
+async fn keep_lease(services: &Services, lease: &Lease) {
+    let mut renewed = Instant::now();
+    loop {
+        tokio::time::sleep(lease.term() / 4).await;
+        match services.store.renew(lease).await {
+            Ok(true) => renewed = Instant::now(),
+            Err(error) if renewed.elapsed() < lease.term() / 2 => {
+                tracing::warn!(%error, "the lease could not be renewed")
+            }
+            Ok(false) | Err(_) => return,
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The server: webhooks come in, are stored, and become review jobs.
+
+mod api;
+mod jobs;
+mod routes;
+mod services;
+mod webhooks;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use deputy_core::settings::Settings;
+pub use services::{StartError, open_store};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::services::Services;
+
+/// Running reviews get this long to finish at shutdown. The rest go back into the queue.
+const DRAIN: Duration = Duration::from_secs(20);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    All,
+    Web,
+    Worker,
+}
+
+pub struct Server {
+    services: Arc<Services>,
+    listener: Option<TcpListener>,
+    role: Role,
+    /// Set on the one start that generated it.
+    pub new_admin_token: Option<String>,
+}
+
+impl Server {
+    /// Fails on a wrong setting, but asks no forge or model whether it is up.
+    pub async fn start(settings: Settings, role: Role) -> Result<Self, StartError> {
+        let mut services = Services::new(settings).await?;
+        let (mut listener, mut new_admin_token) = (None, None);
+        if role != Role::Worker {
+            let address = &services.settings.server.listen;
+            listener =
+                Some(
+                    TcpListener::bind(address)
+                        .await
+                        .map_err(|source| StartError::Listen {
+                            address: address.clone(),
+                            source,
+                        })?,
+                );
+            new_admin_token = services.settle_admin_token().await?;
+        }
+        Ok(Self {
+            services: Arc::new(services),
+            listener,
+            role,
+            new_admin_token,
+        })
+    }
+
+    /// Returns once `stop` has been cancelled and the work in hand is done or put back.
+    pub async fn run(self, stop: CancellationToken) -> std::io::Result<()> {
+        let Self {
+            services,
+            listener,
+            role,
+            ..
+        } = self;
+        let out_of_time = CancellationToken::new();
+        let web = async {
+            let Some(listener) = listener else {
+                return Ok(());
+            };
+            tracing::info!("listening on http://{}", listener.local_addr()?);
+            services.log_what_is_configured();
+            let serving = axum::serve(listener, routes::router(Arc::clone(&services)))
+                .with_graceful_shutdown(stop.clone().cancelled_owned());
+            out_of_time
+                .run_until_cancelled(serving.into_future())
+                .await
+                .unwrap_or(Ok(()))
+        };
+        let workers = async {
+            if role != Role::Web {
+                jobs::work(Arc::clone(&services), stop.clone(), out_of_time.clone()).await;
+            }
+            Ok(())
+        };
+        let deadline = async {
+            stop.cancelled().await;
+            tokio::time::sleep(DRAIN).await;
+            out_of_time.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            result = async { tokio::try_join!(web, workers) } => result.map(drop),
+            never = deadline => never,
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The HTTP routes, and the form of their errors.
+
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use deputy_store::StoreError;
+use serde_json::json;
+
+use crate::services::Services;
+use crate::{api, webhooks};
+
+/// No forge sends more.
+const LARGEST_WEBHOOK: usize = 25 << 20;
+
+pub(crate) fn router(services: Arc<Services>) -> Router {
+    Router::new()
+        .route(
+            "/",
+            get(async || {
+                concat!(
+                    "Diff Deputy ",
+                    env!("CARGO_PKG_VERSION"),
+                    " is running. Point a forge's webhook at /webhooks/NAME.\n"
+                )
+            }),
+        )
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+        .route(
+            "/webhooks/{name}",
+            post(webhooks::receive).layer(DefaultBodyLimit::max(LARGEST_WEBHOOK)),
+        )
+        .nest("/api/v1", api::router(&services))
+        .with_state(services)
+}
+
+async fn ready(State(services): State<Arc<Services>>) -> Result<&'static str, Refusal> {
+    services.store.ping().await?;
+    Ok("ok\n")
+}
+
+pub(crate) struct Refusal(pub StatusCode, pub String);
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.0, Json(json!({ "error": self.1 }))).into_response()
+    }
+}
+
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        tracing::error!(%error, "a request could not be served");
+        Self(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the database is not available. Try again; the server's log has the cause".to_owned(),
+        )
+    }
+}

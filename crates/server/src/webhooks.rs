@@ -1,0 +1,103 @@
+//! Verifies a webhook and stores it. 202 means that it is on disk.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use deputy_forge::{Event, Trigger, WebhookError, read_webhook};
+use deputy_store::{NewDelivery, PullKey};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::routes::Refusal;
+use crate::services::Services;
+
+/// What a job needs of a webhook beyond its pull request and head. Stored: add fields only.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct StoredEvent {
+    pub trigger: Trigger,
+    pub installation: Option<u64>,
+}
+
+pub(crate) async fn receive(
+    State(services): State<Arc<Services>>,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Result<(StatusCode, Json<Value>), Refusal> {
+    let known = services
+        .settings
+        .forges
+        .get(&name)
+        .and_then(|forge| Some((forge, forge.webhook_secret()?)));
+    let (forge, secret) = known.ok_or_else(|| {
+        Refusal(
+            StatusCode::NOT_FOUND,
+            "no forge has this name. The address must end in the NAME of a [forges.NAME] section"
+                .to_owned(),
+        )
+    })?;
+    let delivery = read_webhook(forge.kind, secret, &headers, &body).map_err(|error| {
+        tracing::warn!(forge = name, %error, "a webhook was refused");
+        Refusal(
+            if error == WebhookError::Signature {
+                StatusCode::UNAUTHORIZED
+            } else {
+                StatusCode::BAD_REQUEST
+            },
+            error.to_string(),
+        )
+    })?;
+
+    let ignored = |reason: String| {
+        Ok((
+            StatusCode::OK,
+            Json(json!({ "status": "ignored", "reason": reason })),
+        ))
+    };
+    let (pull, head, trigger) = match delivery.event {
+        Event::Ignored(event) => return ignored(format!("`{event}` calls for no review")),
+        Event::Review { pull, .. } if !forge.serves(&pull.repository) => {
+            return ignored("the repository's owner is not among this forge's `owners`".to_owned());
+        }
+        Event::Review {
+            pull,
+            head,
+            trigger,
+        } => (pull, head, trigger),
+    };
+    let new = NewDelivery {
+        event: json!(StoredEvent {
+            trigger,
+            installation: pull.installation
+        })
+        .to_string(),
+        pull: PullKey {
+            forge: name,
+            repository: pull.repository,
+            number: pull.number as i64,
+        },
+        forge_delivery_id: delivery.id,
+        head,
+        delay: Duration::from_secs(if trigger == Trigger::Pushed {
+            services.settings.queue.debounce_secs
+        } else {
+            0
+        }),
+    };
+    // A forge that hangs up must not cancel the write.
+    let storing = tokio::spawn(async move { services.store.receive(&new).await });
+    let answer = match storing.await.map_err(|_| {
+        Refusal(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the server is shutting down".to_owned(),
+        )
+    })?? {
+        Some(id) => json!({ "status": "queued", "id": id }),
+        None => json!({ "status": "already received" }),
+    };
+    Ok((StatusCode::ACCEPTED, Json(answer)))
+}

@@ -1,0 +1,179 @@
+//! Acknowledged webhooks, and how far each has come.
+
+use std::time::Duration;
+
+use sqlx::Row;
+
+use crate::{Lease, Result, Store, new_id, now, queue};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PullKey {
+    pub forge: String,
+    pub repository: String,
+    pub number: i64,
+}
+
+#[derive(Debug, Clone)]
+pub struct NewDelivery {
+    pub pull: PullKey,
+    pub forge_delivery_id: String,
+    pub head: String,
+    /// JSON that only the server reads.
+    pub event: String,
+    pub delay: Duration,
+}
+
+#[derive(Debug, Clone)]
+pub struct Delivery {
+    pub id: String,
+    pub pull: PullKey,
+    pub head: String,
+    pub event: String,
+    /// Those begun so far, whether they failed or crashed.
+    pub attempts: u32,
+    pub status_head: Option<String>,
+    pub status_handle: Option<String>,
+}
+
+/// The ways in which a delivery ends. Until then it is "waiting" or "running".
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DeliveryState {
+    Reviewed,
+    Skipped,
+    Failed,
+}
+
+impl Store {
+    /// Stores a delivery with its job. Returns `None` for a repeat, unless the first one failed.
+    pub async fn receive(&self, delivery: &NewDelivery) -> Result<Option<String>> {
+        let mut transaction = self.begin().await?;
+        let id: Option<String> = sqlx::query_scalar(
+            "INSERT INTO deliveries (id, forge, forge_delivery_id, repository, number, head, event, state, received_at, due_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, 'waiting', $8, $8)
+             ON CONFLICT (forge, forge_delivery_id) DO UPDATE SET state = 'waiting', detail = '', attempts = 0, finished_at = NULL
+             WHERE deliveries.state = 'failed'
+             RETURNING id",
+        )
+        .bind(new_id())
+        .bind(&delivery.pull.forge)
+        .bind(&delivery.forge_delivery_id)
+        .bind(&delivery.pull.repository)
+        .bind(delivery.pull.number)
+        .bind(&delivery.head)
+        .bind(&delivery.event)
+        .bind(now())
+        .fetch_optional(&mut *transaction)
+        .await?;
+        if let Some(id) = &id {
+            queue::enqueue(&mut transaction, id, delivery.delay).await?;
+        }
+        transaction.commit().await?;
+        Ok(id)
+    }
+
+    /// `None` if the delivery is finished or not due yet. A job can run twice, and early.
+    pub async fn due_delivery(&self, id: &str) -> Result<Option<Delivery>> {
+        let row = sqlx::query(
+            "SELECT * FROM deliveries WHERE id = $1 AND finished_at IS NULL AND due_at <= $2",
+        )
+        .bind(id)
+        .bind(now())
+        .fetch_optional(&self.pool)
+        .await?;
+        let Some(row) = row else { return Ok(None) };
+        Ok(Some(Delivery {
+            id: id.to_owned(),
+            pull: PullKey {
+                forge: row.try_get("forge")?,
+                repository: row.try_get("repository")?,
+                number: row.try_get("number")?,
+            },
+            head: row.try_get("head")?,
+            event: row.try_get("event")?,
+            attempts: row.try_get::<i64, _>("attempts")? as u32,
+            status_head: row.try_get("status_head")?,
+            status_handle: row.try_get("status_handle")?,
+        }))
+    }
+
+    /// Counted before the work, so that a job that crashes the process cannot do so for ever.
+    pub async fn begin_attempt(&self, lease: &Lease) -> Result<()> {
+        sqlx::query(
+            "UPDATE deliveries SET state = 'running', attempts = attempts + 1 WHERE id = $1",
+        )
+        .bind(&lease.delivery_id)
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
+
+    pub async fn note_status(&self, delivery: &Delivery) -> Result<()> {
+        sqlx::query("UPDATE deliveries SET status_head = $2, status_handle = $3 WHERE id = $1")
+            .bind(&delivery.id)
+            .bind(&delivery.status_head)
+            .bind(&delivery.status_handle)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
+    /// The newest unfinished delivery for the same pull request, if it came after this one.
+    pub async fn newer_delivery(&self, delivery: &Delivery) -> Result<Option<String>> {
+        let newest = "SELECT id FROM deliveries WHERE forge = $1 AND repository = $2 AND number = $3 AND id > $4 AND finished_at IS NULL ORDER BY id DESC LIMIT 1";
+        let PullKey {
+            forge,
+            repository,
+            number,
+        } = &delivery.pull;
+        Ok(sqlx::query_scalar(newest)
+            .bind(forge)
+            .bind(repository)
+            .bind(number)
+            .bind(&delivery.id)
+            .fetch_optional(&self.pool)
+            .await?)
+    }
+
+    /// Ends a delivery and gives up its lease. Does nothing if the lease was lost.
+    pub async fn finish(&self, lease: Lease, state: DeliveryState, detail: &str) -> Result<()> {
+        let state = match state {
+            DeliveryState::Reviewed => "reviewed",
+            DeliveryState::Skipped => "skipped",
+            DeliveryState::Failed => "failed",
+        };
+        let mut transaction = self.begin().await?;
+        if lease.give_up(&mut transaction).await? {
+            sqlx::query("UPDATE deliveries SET state = $2, detail = $3, finished_at = $4, status_head = NULL, status_handle = NULL WHERE id = $1")
+                .bind(&lease.delivery_id)
+                .bind(state)
+                .bind(detail)
+                .bind(now())
+                .execute(&mut *transaction)
+                .await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    /// Queues a delivery again and gives up its lease. `attempts` is how many count against it.
+    pub async fn retry_later(
+        &self,
+        lease: Lease,
+        delay: Duration,
+        attempts: u32,
+        detail: &str,
+    ) -> Result<()> {
+        let mut transaction = self.begin().await?;
+        if lease.give_up(&mut transaction).await? {
+            sqlx::query(
+                "UPDATE deliveries SET state = 'waiting', attempts = $2, detail = $3 WHERE id = $1",
+            )
+            .bind(&lease.delivery_id)
+            .bind(i64::from(attempts))
+            .bind(detail)
+            .execute(&mut *transaction)
+            .await?;
+            queue::enqueue(&mut transaction, &lease.delivery_id, delay).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+}

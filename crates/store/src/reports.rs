@@ -1,0 +1,111 @@
+//! Finished reports, and the list of reviews.
+
+use deputy_core::report::Report;
+use serde::Serialize;
+
+use crate::{PullKey, Result, Store, now};
+
+#[derive(Debug, Clone, Copy)]
+pub struct NewReport<'a> {
+    pub delivery_id: &'a str,
+    pub target_branch: &'a str,
+    pub title: &'a str,
+    pub report: &'a Report,
+}
+
+/// One delivery and what came of it. The API shows these fields.
+#[derive(Debug, Clone, Serialize, sqlx::FromRow)]
+pub struct ReviewRow {
+    pub id: String,
+    pub forge: String,
+    pub repository: String,
+    pub number: i64,
+    pub head: String,
+    pub title: Option<String>,
+    pub state: String,
+    pub detail: String,
+    pub outcome: Option<String>,
+    pub attempts: i64,
+    pub received_at: i64,
+    pub finished_at: Option<i64>,
+}
+
+macro_rules! select_reviews {
+    ($rest:literal) => {
+        concat!(
+            "SELECT id, forge, repository, number, coalesce(reports.head, deliveries.head) AS head, title, state, detail, outcome, attempts, received_at, finished_at
+             FROM deliveries LEFT JOIN reports ON delivery_id = id ",
+            $rest
+        )
+    };
+}
+
+impl Store {
+    pub async fn save_report(&self, new: NewReport<'_>) -> Result<()> {
+        sqlx::query(
+            "INSERT INTO reports (delivery_id, head, target_branch, title, outcome, report, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
+             ON CONFLICT (delivery_id) DO UPDATE SET head = $2, target_branch = $3, title = $4, outcome = $5, report = $6, created_at = $7",
+        )
+        .bind(new.delivery_id)
+        .bind(&new.report.head)
+        .bind(new.target_branch)
+        .bind(new.title)
+        .bind(new.report.outcome.as_str())
+        .bind(serde_json::to_string(new.report)?)
+        .bind(now())
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
+
+    /// A report on this very change that is worth posting again.
+    pub async fn usable_report(
+        &self,
+        pull: &PullKey,
+        head: &str,
+        target_branch: &str,
+    ) -> Result<Option<Report>> {
+        let json: Option<String> = sqlx::query_scalar(
+            "SELECT report FROM reports JOIN deliveries ON delivery_id = id
+             WHERE forge = $1 AND repository = $2 AND number = $3 AND reports.head = $4 AND target_branch = $5 AND outcome <> 'failed'
+             ORDER BY created_at DESC LIMIT 1",
+        )
+        .bind(&pull.forge)
+        .bind(&pull.repository)
+        .bind(pull.number)
+        .bind(head)
+        .bind(target_branch)
+        .fetch_optional(&self.pool)
+        .await?;
+        Ok(json.as_deref().map(serde_json::from_str).transpose()?)
+    }
+
+    /// Newest first, starting after the review with the id `before`.
+    pub async fn reviews(&self, before: Option<&str>, limit: u32) -> Result<Vec<ReviewRow>> {
+        let page = sqlx::query_as(select_reviews!("WHERE id < $1 ORDER BY id DESC LIMIT $2"));
+        Ok(page
+            .bind(before.unwrap_or("z"))
+            .bind(i64::from(limit))
+            .fetch_all(&self.pool)
+            .await?)
+    }
+
+    pub async fn review(&self, id: &str) -> Result<Option<(ReviewRow, Option<Report>)>> {
+        let Some(row) = sqlx::query_as(select_reviews!("WHERE id = $1"))
+            .bind(id)
+            .fetch_optional(&self.pool)
+            .await?
+        else {
+            return Ok(None);
+        };
+        let json: Option<String> =
+            sqlx::query_scalar("SELECT report FROM reports WHERE delivery_id = $1")
+                .bind(id)
+                .fetch_optional(&self.pool)
+                .await?;
+        Ok(Some((
+            row,
+            json.as_deref().map(serde_json::from_str).transpose()?,
+        )))
+    }
+}
