@@ -67,7 +67,7 @@ impl Posted {
                     .as_slice(),
             ) {
                 (true, ["finding", fingerprint, ..]) => {
-                    drop(posted.fingerprints.insert((*fingerprint).to_owned()))
+                    posted.fingerprints.extend([(*fingerprint).to_owned()]);
                 }
                 (false, &["summary", head, target, outcome, ..]) if posted.summary_id.is_none() => {
                     posted.summary_id = Some(comment.id.clone());

@@ -244,7 +244,7 @@ impl<'tree> Captures<'tree> {
             Role::Wrapper => self.wrapper_rows.extend(
                 part(Role::Wrapped).map(|wrapped| (wrapped.id(), node.start_position().row)),
             ),
-            Role::Merged | Role::Ignore => drop(self.ignored.insert(node.id())),
+            Role::Merged | Role::Ignore => self.ignored.extend([node.id()]),
             Role::Supertype => self.supertypes.push(node),
             Role::Import => self.import_spans.push(node.byte_range()),
             _ => {}

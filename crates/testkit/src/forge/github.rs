@@ -1,0 +1,191 @@
+//! What only GitHub does: Apps, check runs, and reviews that are refused whole for one bad anchor.
+
+use axum::response::Response;
+use serde_json::{Value, json};
+
+use super::api::{Request, comment_json, refuse, reply, respond_alike};
+use super::app::{INSTALLATION, is_valid_jwt};
+use super::{Comment, Kind, Review, State, TOKEN};
+
+pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
+    if request.header("user-agent").is_empty() {
+        return refuse(403, "Please make sure your request has a User-Agent header");
+    }
+    if !["", "2022-11-28", "2026-03-10"].contains(&request.header("x-github-api-version")) {
+        return refuse(400, "Unsupported API version");
+    }
+    let bearer = request
+        .header("authorization")
+        .split_once(' ')
+        .map_or("", |(_, token)| token);
+    let is_app = state.kind == Kind::GitHubApp;
+    match (request.method, request.path.as_slice()) {
+        (_, ["app", ..] | ["repos", _, _, "installation"]) if !is_valid_jwt(bearer) => {
+            refuse(401, "A JSON web token could not be decoded")
+        }
+        ("GET", ["app"]) => reply(200, json!({ "slug": "diff-deputy" })),
+        ("GET", ["repos", "acme", "shop", "installation"]) => {
+            reply(200, json!({ "id": INSTALLATION }))
+        }
+        ("POST", ["app", "installations", id, "access_tokens"])
+            if *id == INSTALLATION.to_string() =>
+        {
+            let token = format!("ghs_{}_{}", state.new_id(), "long.".repeat(60));
+            state.installation_tokens.push(token.clone());
+            reply(
+                201,
+                json!({ "token": token, "expires_at": (chrono::Utc::now() + chrono::Duration::hours(1)).format("%FT%TZ").to_string() }),
+            )
+        }
+        _ if !accepts(state, bearer) => refuse(401, "Bad credentials"),
+        ("GET", ["user"]) if is_app => refuse(403, "Resource not accessible by integration"),
+        ("GET", ["user"]) => reply(200, json!({ "login": state.kind.bot() })),
+        (method, ["repos", "acme", "shop", path @ ..]) => match (method, path) {
+            ("GET", ["issues", "1", "comments"]) => request.page(
+                state.comments.iter().map(comment_json).collect(),
+                "per_page",
+                100,
+            ),
+            ("GET", ["pulls", "1", "comments"]) => request.page(
+                state.inline.iter().map(comment_json).collect(),
+                "per_page",
+                100,
+            ),
+            ("POST", ["pulls", "1", "reviews"]) => post_review(state, &request.body),
+            (_, ["check-runs", ..]) if !is_app => {
+                refuse(403, "You must authenticate via a GitHub App.")
+            }
+            ("POST", ["check-runs"]) => {
+                state.check_runs.push(
+                    request.body["head_sha"]
+                        .as_str()
+                        .unwrap_or_default()
+                        .to_owned(),
+                );
+                update_check_run(state, state.check_runs.len(), &request.body)
+            }
+            ("PATCH", ["check-runs", id]) => {
+                update_check_run(state, id.parse().unwrap_or(0), &request.body)
+            }
+            _ => respond_alike(state, request, path),
+        },
+        _ => refuse(404, "Not Found"),
+    }
+}
+
+pub(super) fn accepts(state: &State, token: &str) -> bool {
+    if state.kind == Kind::GitHubApp {
+        state
+            .installation_tokens
+            .iter()
+            .any(|issued| issued == token)
+    } else {
+        token == TOKEN
+    }
+}
+
+fn update_check_run(state: &mut State, id: usize, run: &Value) -> Response {
+    let Some(commit) = state.check_runs.get(id.wrapping_sub(1)).cloned() else {
+        return refuse(404, "Not Found");
+    };
+    let status = if run["status"] == "completed" {
+        &run["conclusion"]
+    } else {
+        &run["status"]
+    };
+    let status = status.as_str().filter(|status| {
+        [
+            "queued",
+            "in_progress",
+            "success",
+            "neutral",
+            "failure",
+            "cancelled",
+            "skipped",
+        ]
+        .contains(status)
+    });
+    let Some(status) = status.filter(|_| {
+        commit.len() == 40
+            && run["output"]["title"].is_string()
+            && run["output"]["summary"].is_string()
+    }) else {
+        return refuse(422, "Invalid request");
+    };
+    state.statuses.push((commit, status.to_owned()));
+    reply(200, json!({ "id": id }))
+}
+
+fn post_review(state: &mut State, review: &Value) -> Response {
+    let unprocessable = |error: &str| {
+        reply(
+            422,
+            json!({ "message": "Unprocessable Entity", "errors": [error] }),
+        )
+    };
+    if review["event"] == "COMMENT" && review["body"].as_str().is_none_or(str::is_empty) {
+        return unprocessable("Body is required");
+    }
+    let commit = review["commit_id"]
+        .as_str()
+        .map_or_else(|| state.head(), str::to_owned);
+    let id = state.new_id();
+    let mut comments = Vec::new();
+    for posted in review["comments"].as_array().into_iter().flatten() {
+        let line = posted["line"].as_u64().unwrap_or(0);
+        let comment = Comment {
+            id: state.new_id(),
+            author: state.kind.bot().to_owned(),
+            body: posted["body"].as_str().unwrap_or_default().to_owned(),
+            review: id,
+            path: posted["path"].as_str().unwrap_or_default().to_owned(),
+            first_line: posted["start_line"].as_u64().unwrap_or(line),
+            line,
+            old_side: posted["side"] == "LEFT",
+        };
+        let is_bad_range = posted.get("start_line").is_some()
+            && (comment.first_line >= line || posted["start_side"] != posted["side"]);
+        if is_bad_range
+            || comment.body.chars().count() > 65_536
+            || !lies_in_a_hunk(state, &commit, &comment)
+        {
+            return unprocessable("Line could not be resolved");
+        }
+        comments.push(comment);
+    }
+    let pending = review["event"].is_null();
+    state.reviews.push(Review {
+        id,
+        commit,
+        pending,
+    });
+    state
+        .inline
+        .extend(comments.into_iter().filter(|_| !pending));
+    reply(200, json!({ "id": id }))
+}
+
+fn lies_in_a_hunk(state: &State, commit: &str, comment: &Comment) -> bool {
+    let range = format!("{}...{commit}", state.target);
+    let names = state.git(&["diff", "-M", "-z", "--name-only", &range]);
+    let patch = format!("\n{}", state.git(&["diff", "-M", &range]));
+    let Some((_, patch)) = names
+        .split('\0')
+        .zip(patch.split("\ndiff --git ").skip(1))
+        .find(|(name, _)| *name == comment.path)
+    else {
+        return false;
+    };
+    patch
+        .lines()
+        .filter(|line| line.starts_with("@@ "))
+        .any(|header| {
+            let side = &header
+                .split(' ')
+                .nth(if comment.old_side { 1 } else { 2 })
+                .unwrap()[1..];
+            let (start, length) = side.split_once(',').unwrap_or((side, "1"));
+            let start: u64 = start.parse().unwrap();
+            start <= comment.first_line && comment.line < start + length.parse::<u64>().unwrap()
+        })
+}

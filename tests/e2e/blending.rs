@@ -1,0 +1,91 @@
+use deputy_testkit::model::{Reply, ScriptedModel, comment};
+
+use crate::harness::*;
+
+#[test]
+fn each_agent_has_its_own_threshold() {
+    let model = ScriptedModel::new(|call| {
+        let (line, confidence) = match call.step.strip_suffix("/reflect")? {
+            "error" => (5, 0.7),
+            "security" => (10, 0.69),
+            "maintainability" => (15, 0.85),
+            "communication" => (20, 0.9),
+            "performance" => (25, 0.5),
+            _ => return None,
+        };
+        Some(Reply::findings(&[
+            comment("app.py", line, "Fails.").with("confidence_score", confidence)
+        ]))
+    });
+    let deputy = Deputy::new(&format!(
+        "{}[agents.performance]\nthreshold = 0.5",
+        model.settings()
+    ));
+    let report = deputy.review(&editing(&[5, 10, 15, 20, 25])).json();
+    assert_eq!(each(&report["findings"], "line"), [20, 5, 25]);
+    assert_eq!(
+        each(&report["dropped"], "reason"),
+        [
+            "confidence 0.69 is below the security agent's threshold of 0.7",
+            "confidence 0.85 is below the maintainability agent's threshold of 0.9"
+        ]
+    );
+}
+
+#[test]
+fn overlapping_findings_become_one_even_if_the_model_cannot_merge_them() {
+    let merged = Reply::findings(&[comment("app.py", 5, "One text for both.")]);
+    for (reply, description) in [
+        (merged, "One text for both."),
+        (
+            Reply::error(400, "no"),
+            "Lets anyone in.\n\nAlso: Divides by zero.",
+        ),
+        (
+            Reply::findings(&[]),
+            "Lets anyone in.\n\nAlso: Divides by zero.",
+        ),
+    ] {
+        let model = ScriptedModel::new(move |call| match call.step.as_str() {
+            "error/reflect" | "business/reflect" => {
+                Some(Reply::findings(&[
+                    comment("app.py", 4, "Divides by zero.").with("end_line", 6)
+                ]))
+            }
+            "security/reflect" => Some(Reply::findings(&[
+                comment("app.py", 5, "Lets anyone in.").with("severity", "critical")
+            ])),
+            "merge" => Some(reply.clone()),
+            _ => None,
+        });
+        let report = Deputy::new(&model.settings()).review(&editing(&[5])).json();
+        assert_eq!(each(&report["findings"], "description"), [description]);
+        assert_eq!(
+            report["findings"][0]["agents"],
+            serde_json::json!(["security", "error", "business"])
+        );
+        assert_eq!(report["findings"][0]["severity"], "critical");
+        assert_eq!(each(&report["dropped"], "stage"), ["duplicates", "merge"]);
+    }
+}
+
+#[test]
+fn too_many_findings_are_capped_by_severity() {
+    let lines: Vec<u32> = (1..=65).collect();
+    let findings: Vec<_> = lines
+        .iter()
+        .map(|&line| {
+            comment("app.py", line, "Fails.")
+                .with("severity", if line > 62 { "critical" } else { "low" })
+        })
+        .collect();
+    let model = ScriptedModel::reporting(&findings);
+    let report = Deputy::new(&model.settings())
+        .review(&editing(&lines))
+        .json();
+    assert_eq!(
+        each(&report["findings"], "line"),
+        [63, 64, 65, 1, 2, 3, 4, 5, 6, 7]
+    );
+    assert_eq!(each(&report["dropped"], "stage"), ["cap"; 55]);
+}

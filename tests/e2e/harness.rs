@@ -1,0 +1,359 @@
+use std::fs::File;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use deputy_testkit::forge::{FakeForge, Kind, Webhook};
+use deputy_testkit::model::{Comment, ScriptedModel};
+use deputy_testkit::{Repo, request, wait_for};
+use serde_json::Value;
+use tempfile::TempDir;
+
+const SERVER_DEFAULTS: [(&str, &str); 6] = [
+    ("DEPUTY_SERVER__LISTEN", "127.0.0.1:0"),
+    ("DEPUTY_SERVER__ADMIN_TOKEN", "admin"),
+    ("DEPUTY_QUEUE__DEBOUNCE_SECS", "0"),
+    ("DEPUTY_QUEUE__RETRY_AFTER_SECS", "0"),
+    ("DEPUTY_EMBEDDINGS__MODEL", "none"),
+    ("DEPUTY_LOG", "warn,deputy=trace"),
+];
+
+/// An installation with a home, a temporary folder and settings of its own.
+pub struct Deputy {
+    pub home: TempDir,
+    pub environment: Vec<(&'static str, String)>,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {self:#?}"))
+    }
+}
+
+impl Deputy {
+    pub fn new(settings: &str) -> Self {
+        let home = tempfile::tempdir().unwrap();
+        std::fs::write(home.path().join("settings.toml"), settings).unwrap();
+        std::fs::create_dir(home.path().join("tmp")).unwrap();
+        Self {
+            home,
+            environment: SERVER_DEFAULTS
+                .map(|(name, value)| (name, value.to_owned()))
+                .into(),
+        }
+    }
+
+    pub fn env(mut self, name: &'static str, value: &str) -> Self {
+        self.environment.push((name, value.to_owned()));
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.home.path().join(name)
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let binary = std::env::current_exe()
+            .unwrap()
+            .parent()
+            .unwrap()
+            .with_file_name("deputy");
+        assert!(
+            binary.exists(),
+            "run the tests with --workspace, which builds the binary"
+        );
+        let mut command = Command::new(binary);
+        command
+            .args(arguments)
+            .args(["--config", "settings.toml"])
+            .current_dir(self.home.path())
+            .stdin(Stdio::null());
+        command
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", self.home.path())
+            .env("TMPDIR", self.path("tmp"));
+        command.envs(self.environment.iter().cloned());
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        let output = self.command(arguments).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Run {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    /// Runs a command on a repository, with JSON output.
+    pub fn on(&self, repo: &Repo, arguments: &[&str]) -> Run {
+        self.run(
+            &[
+                arguments,
+                &["--format", "json", "--repo", repo.path().to_str().unwrap()],
+            ]
+            .concat(),
+        )
+    }
+
+    pub fn review(&self, repo: &Repo) -> Run {
+        self.on(repo, &["review"])
+    }
+
+    pub fn serve(&self) -> Server {
+        let log = tempfile::NamedTempFile::new_in(self.home.path())
+            .unwrap()
+            .keep()
+            .unwrap()
+            .1;
+        let output = || File::options().append(true).open(&log).unwrap();
+        let process = self
+            .command(&["serve"])
+            .stdout(output())
+            .stderr(output())
+            .spawn()
+            .unwrap();
+        let mut server = Server {
+            process,
+            url: String::new(),
+            log,
+        };
+        server.url = wait_for("the server to listen", || {
+            assert!(
+                server.process.try_wait().unwrap().is_none(),
+                "the server ended"
+            );
+            Some(
+                server
+                    .log()
+                    .split_once("listening on ")?
+                    .1
+                    .split_once('\n')?
+                    .0
+                    .to_owned(),
+            )
+        });
+        server
+    }
+
+    pub fn clones(&self) -> Vec<PathBuf> {
+        std::fs::read_dir(self.path("tmp"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect()
+    }
+}
+
+pub struct Server {
+    process: Child,
+    pub url: String,
+    log: PathBuf,
+}
+
+impl Server {
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap()
+    }
+
+    pub fn deliver_to(&self, forge: &str, webhook: &Webhook) -> u16 {
+        let headers: Vec<(&str, &str)> = webhook
+            .headers
+            .iter()
+            .map(|(name, value)| (*name, value.as_str()))
+            .collect();
+        request(
+            "POST",
+            &format!("{}/webhooks/{forge}", self.url),
+            &headers,
+            &webhook.body,
+        )
+        .0
+    }
+
+    pub fn deliver(&self, webhook: &Webhook) -> u16 {
+        self.deliver_to("forge", webhook)
+    }
+
+    pub fn api(&self, path: &str) -> Value {
+        request(
+            "GET",
+            &format!("{}/api/v1/{path}", self.url),
+            &[("authorization", "Bearer admin")],
+            "",
+        )
+        .1
+    }
+
+    /// Waits until every delivery has ended, and returns them, newest first.
+    pub fn settle(&self) -> Vec<Value> {
+        wait_for("the queue to empty", || {
+            let reviews = self.api("reviews")["reviews"].as_array().unwrap().clone();
+            reviews
+                .iter()
+                .all(|review| !review["finished_at"].is_null())
+                .then_some(reviews)
+        })
+    }
+
+    pub fn terminate(&self) {
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -TERM {}", self.process.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    pub fn wait(&mut self) -> Option<i32> {
+        wait_for("the server to end", || self.process.try_wait().unwrap()).code()
+    }
+
+    pub fn kill(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.kill();
+        if std::thread::panicking() {
+            eprintln!("{}", self.log());
+        }
+    }
+}
+
+/// A server, a forge with one pull request, and a model.
+pub struct Scene {
+    pub server: Server,
+    pub deputy: Deputy,
+    pub forge: FakeForge,
+    pub model: ScriptedModel,
+    pub repo: Repo,
+}
+
+impl Scene {
+    pub fn new(kind: Kind, repo: Repo, comments: &[Comment]) -> Self {
+        Self::with(kind, repo, ScriptedModel::reporting(comments), "")
+    }
+
+    /// `settings` go on in the model's section.
+    pub fn with(kind: Kind, repo: Repo, model: ScriptedModel, settings: &str) -> Self {
+        let forge = FakeForge::hosting(kind, &repo);
+        let deputy = Deputy::new(&format!(
+            "{}{}{settings}",
+            forge.settings("forge"),
+            model.settings()
+        ));
+        Self {
+            server: deputy.serve(),
+            deputy,
+            forge,
+            model,
+            repo,
+        }
+    }
+
+    /// Sends a webhook, and returns what became of it.
+    pub fn happen(&self, action: &str) -> Value {
+        self.announce(action);
+        self.server.settle().remove(0)
+    }
+
+    pub fn announce(&self, action: &str) {
+        assert_eq!(self.server.deliver(&self.forge.webhook(action)), 202);
+    }
+
+    /// Holds a review at its first model calls.
+    pub fn open_and_hold(&self) {
+        self.model.hold(true);
+        self.announce("opened");
+        wait_for("the review to start", || {
+            self.model.calls_to("error/review").pop()
+        });
+    }
+
+    pub fn push(&self, files: &[(&str, &str)]) {
+        self.repo.commit("More", files);
+        self.forge.push(&self.repo);
+    }
+
+    pub fn report(&self, review: &Value) -> Value {
+        self.server
+            .api(&format!("reviews/{}", review["id"].as_str().unwrap()))["report"]
+            .clone()
+    }
+
+    /// Each inline comment's path and line.
+    pub fn anchors(&self) -> Vec<String> {
+        let mut anchors: Vec<String> = self
+            .forge
+            .inline()
+            .iter()
+            .map(|comment| format!("{}:{}", comment.path, comment.line))
+            .collect();
+        anchors.sort();
+        anchors
+    }
+}
+
+/// 200 lines, of which these differ from the rest.
+pub fn numbered(changed: &[u32]) -> String {
+    (1..=200)
+        .map(|n| {
+            format!(
+                "value_{n} = {}({n})\n",
+                if changed.contains(&n) {
+                    "changed"
+                } else {
+                    "compute"
+                }
+            )
+        })
+        .collect()
+}
+
+/// A change to these lines of `app.py`.
+pub fn editing(lines: &[u32]) -> Repo {
+    Repo::changing(
+        &[
+            ("app.py", &numbered(&[])),
+            ("other.py", "one = 1\ntwo = 2\n"),
+        ],
+        &[("app.py", &numbered(lines))],
+    )
+}
+
+/// One field of each item of a JSON list.
+pub fn each(list: &Value, field: &str) -> Vec<Value> {
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[field].clone())
+        .collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, expected: &str) {
+    let text = text.to_string();
+    assert!(text.contains(expected), "expected {expected:?} in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: impl ToString, unwanted: &str) {
+    let text = text.to_string();
+    assert!(
+        !text.contains(unwanted),
+        "did not expect {unwanted:?} in:\n{text}"
+    );
+}

@@ -1,0 +1,186 @@
+use deputy_testkit::model::{ScriptedModel, comment};
+use deputy_testkit::{Repo, request, wait_for};
+use serde_json::{Value, json};
+
+use super::service;
+use crate::harness::*;
+
+/// A private repository on the real Gitea, with the bot as a collaborator and a webhook to us.
+struct Hosted {
+    name: &'static str,
+    server: Server,
+    _deputy: Deputy,
+}
+
+fn as_author(method: &str, path: &str, body: Value) -> Value {
+    let token = format!("token {}", service("GITEA_AUTHOR_TOKEN"));
+    let (status, answer) = request(
+        method,
+        &format!("{}/api/v1{path}", service("GITEA_URL")),
+        &[("authorization", &token)],
+        &body.to_string(),
+    );
+    assert!(status < 300, "{method} {path}: {status} {answer}");
+    answer
+}
+
+impl Hosted {
+    fn new(name: &'static str, repo: &Repo, model: &ScriptedModel) -> Self {
+        let forge = format!(
+            "[forges.gitea]\nkind = 'gitea'\nurl = '{}'\ntoken = '{}'\nwebhook_secret = 's'\n",
+            service("GITEA_URL"),
+            service("GITEA_BOT_TOKEN")
+        );
+        let deputy = Deputy::new(&format!("{forge}{}", model.settings()));
+        let hosted = Self {
+            name,
+            server: deputy.serve(),
+            _deputy: deputy,
+        };
+        as_author(
+            "POST",
+            "/user/repos",
+            json!({ "name": name, "private": true, "default_branch": "main" }),
+        );
+        hosted.api(
+            "PUT",
+            "collaborators/deputy",
+            json!({ "permission": "write" }),
+        );
+        let config = json!({ "url": format!("{}/webhooks/gitea", hosted.server.url), "content_type": "json", "secret": "s" });
+        hosted.api("POST", "hooks", json!({ "type": "gitea", "active": true, "events": ["pull_request"], "config": config }));
+        hosted.push(repo, "main");
+        hosted.push(repo, "change");
+        wait_for("Gitea to see the push", || {
+            (as_author("GET", &format!("/repos/author/{name}"), Value::Null)["empty"] == false)
+                .then_some(())
+        });
+        hosted
+    }
+
+    fn api(&self, method: &str, path: &str, body: Value) -> Value {
+        as_author(method, &format!("/repos/author/{}/{path}", self.name), body)
+    }
+
+    fn push(&self, repo: &Repo, branch: &str) {
+        let header = format!(
+            "http.extraHeader=Authorization: token {}",
+            service("GITEA_AUTHOR_TOKEN")
+        );
+        repo.git(&[
+            "-c",
+            &header,
+            "push",
+            "-q",
+            &format!("{}/author/{}.git", service("GITEA_URL"), self.name),
+            branch,
+        ]);
+    }
+
+    /// Waits for this many deliveries, and returns the last.
+    fn delivery(&self, count: usize) -> Value {
+        wait_for("Gitea's webhook", || {
+            Some(self.server.settle()).filter(|reviews| reviews.len() >= count)
+        })
+        .remove(0)
+    }
+
+    fn inline(&self) -> Vec<Value> {
+        let reviews = each(&self.api("GET", "pulls/1/reviews", Value::Null), "id");
+        reviews
+            .iter()
+            .flat_map(|id| {
+                self.api(
+                    "GET",
+                    &format!("pulls/1/reviews/{id}/comments"),
+                    Value::Null,
+                )
+                .as_array()
+                .unwrap()
+                .clone()
+            })
+            .collect()
+    }
+}
+
+#[test]
+fn a_pull_request_on_gitea_is_reviewed_from_opening_through_a_push() {
+    let repo = editing(&[5, 40]);
+    let model = ScriptedModel::reporting(&[
+        comment("app.py", 5, "Added."),
+        comment("app.py", 40, "Removed.").with("side", "old"),
+        comment("app.py", 108, "Far below."),
+    ]);
+    let hosted = Hosted::new("flow", &repo, &model);
+    hosted.api(
+        "POST",
+        "pulls",
+        json!({ "title": "Change", "head": "change", "base": "main" }),
+    );
+    assert_eq!(hosted.delivery(1)["outcome"], "complete");
+
+    // Gitea takes any anchor, but its excerpt ends on the line that it really chose.
+    let anchored_lines = || {
+        let mut lines: Vec<String> = hosted
+            .inline()
+            .iter()
+            .map(|comment| {
+                comment["diff_hunk"]
+                    .as_str()
+                    .unwrap()
+                    .lines()
+                    .last()
+                    .unwrap()
+                    .to_owned()
+            })
+            .collect();
+        lines.sort();
+        lines
+    };
+    assert_eq!(
+        anchored_lines(),
+        ["+value_5 = changed(5)", "-value_40 = compute(40)"]
+    );
+    assert_has(
+        &hosted.api("GET", "issues/1/comments", Value::Null)[0]["body"],
+        "Far below.",
+    );
+
+    let head = repo.commit("More", &[("app.py", &numbered(&[5, 40, 80]))]);
+    model.report(&[
+        comment("app.py", 5, "Reworded."),
+        comment("app.py", 80, "New."),
+    ]);
+    hosted.push(&repo, "change");
+    hosted.delivery(2);
+    assert_eq!(
+        anchored_lines(),
+        [
+            "+value_5 = changed(5)",
+            "+value_80 = changed(80)",
+            "-value_40 = compute(40)"
+        ]
+    );
+    let summaries = each(&hosted.api("GET", "issues/1/comments", Value::Null), "body");
+    assert_eq!(summaries.len(), 1);
+    assert_has(&summaries[0], &head);
+    assert_eq!(
+        hosted.api("GET", &format!("commits/{head}/status"), Value::Null)["state"],
+        "success"
+    );
+}
+
+#[test]
+fn a_draft_on_gitea_is_reviewed_once_its_title_says_it_is_ready() {
+    let model = ScriptedModel::reporting(&[comment("app.py", 5, "Fails.")]);
+    let hosted = Hosted::new("draft", &editing(&[5]), &model);
+    hosted.api(
+        "POST",
+        "pulls",
+        json!({ "title": "WIP: Change", "head": "change", "base": "main" }),
+    );
+    assert_eq!(hosted.delivery(1)["state"], "skipped");
+    hosted.api("PATCH", "pulls/1", json!({ "title": "Change" }));
+    assert_eq!(hosted.delivery(2)["state"], "reviewed");
+    assert_eq!(hosted.inline().len(), 1);
+}

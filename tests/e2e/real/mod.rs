@@ -1,0 +1,9 @@
+//! Tests on real services. `tests/real-services.sh` starts them and sets the variables.
+
+mod gitea;
+mod ollama;
+
+fn service(variable: &str) -> String {
+    std::env::var(variable)
+        .unwrap_or_else(|_| panic!("{variable} is not set; run tests/real-services.sh"))
+}

@@ -1,0 +1,106 @@
+use deputy_testkit::forge::{Fault, Kind};
+use deputy_testkit::model::{ScriptedModel, comment};
+use deputy_testkit::wait_for;
+
+use crate::harness::*;
+
+fn scene(settings: &str) -> Scene {
+    Scene::with(
+        Kind::GitHubApp,
+        editing(&[5]),
+        ScriptedModel::reporting(&[comment("app.py", 5, "Fails.")]),
+        settings,
+    )
+}
+
+#[test]
+fn a_killed_review_runs_again_and_its_clone_is_removed() {
+    let mut scene = scene("[queue]\norphan_after_secs = 3");
+    scene.open_and_hold();
+    scene.server.kill();
+    assert_eq!(scene.deputy.clones().len(), 1);
+
+    scene.model.hold(false);
+    scene.server = scene.deputy.serve();
+    assert_eq!(scene.server.settle()[0]["state"], "reviewed");
+    assert_eq!(scene.anchors(), ["app.py:5"]);
+    assert_eq!(scene.forge.statuses().last().unwrap(), "success");
+    assert!(scene.deputy.clones().is_empty());
+}
+
+#[test]
+fn a_review_that_always_dies_ends_in_a_visible_failure() {
+    let mut scene = scene("[queue]\norphan_after_secs = 3\nmax_attempts = 1");
+    scene.open_and_hold();
+    scene.server.kill();
+    scene.server = scene.deputy.serve();
+    assert_eq!(scene.server.settle()[0]["state"], "failed");
+    assert_has(
+        scene.forge.summary(),
+        "the server stopped during every attempt",
+    );
+}
+
+#[test]
+fn sigterm_lets_a_running_review_finish() {
+    let mut scene = scene("");
+    scene.open_and_hold();
+    scene.server.terminate();
+    wait_for("the signal to arrive", || {
+        scene.server.log().contains("stopping").then_some(())
+    });
+    scene.model.hold(false);
+    assert_eq!(scene.server.wait(), Some(0));
+    assert_eq!(scene.anchors(), ["app.py:5"]);
+}
+
+#[test]
+fn an_outage_while_posting_does_not_pay_the_model_again() {
+    let scene = scene("");
+    scene.forge.fail(Fault {
+        request: "/pulls/1/reviews {".into(),
+        status: 503,
+        times: 4,
+        ..Fault::default()
+    });
+    assert_eq!(scene.happen("opened")["attempts"], 2);
+    assert_eq!(scene.anchors(), ["app.py:5"]);
+    assert_eq!(scene.model.calls_to("error/review").len(), 1);
+}
+
+#[test]
+fn a_clone_that_fails_is_shown_and_reopening_tries_again() {
+    let scene = scene("");
+    scene.forge.fail(Fault {
+        request: "info/refs".into(),
+        status: 500,
+        times: 99,
+        ..Fault::default()
+    });
+    assert_eq!(scene.happen("opened")["state"], "failed");
+    assert_has(scene.forge.summary(), "Review failed");
+    assert_has(scene.forge.summary(), "Reading the repository failed");
+    assert_eq!(scene.forge.statuses(), ["failure"]);
+    assert!(scene.deputy.clones().is_empty());
+
+    scene.forge.state().faults.clear();
+    scene.happen("reopened");
+    assert_has(scene.forge.summary(), "Review complete");
+}
+
+#[test]
+fn a_forge_that_lets_us_do_nothing_leaves_the_cause_in_the_api() {
+    let scene = scene("");
+    scene.forge.fail(Fault {
+        request: "/repos/".into(),
+        status: 404,
+        times: 99,
+        ..Fault::default()
+    });
+    let review = scene.happen("opened");
+    assert_eq!(review["state"], "failed");
+    assert_has(
+        &review["detail"],
+        "Check the forge's `url`, its credentials",
+    );
+}
