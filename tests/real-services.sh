@@ -117,7 +117,7 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 """
 PARAMETER stop <|im_end|>
 MODELFILE
-  "${ollama[@]}" create small --file "$run/Modelfile" >>"$run/ollama.log" 2>&1
+  "${ollama[@]}" create small --quantize q8_0 --file "$run/Modelfile" >>"$run/ollama.log" 2>&1
 }
 
 start_gitea
