@@ -33,6 +33,7 @@ enum Role {
     Same,
     Inner,
     Ignore,
+    Package,
     Import,
     ImportPart(ImportPart),
     /// Used only by a predicate.
@@ -48,6 +49,8 @@ pub(crate) enum ImportPart {
     DefaultExport,
     All,
     Root,
+    Path,
+    Tree,
 }
 
 impl Role {
@@ -90,6 +93,9 @@ impl Role {
             "export.default" => Self::ImportPart(ImportPart::DefaultExport),
             "import.all" => Self::ImportPart(ImportPart::All),
             "import.root" => Self::ImportPart(ImportPart::Root),
+            "import.path" => Self::ImportPart(ImportPart::Path),
+            "import.tree" => Self::ImportPart(ImportPart::Tree),
+            "package" => Self::Package,
             private if private.starts_with('_') => Self::Private,
             unknown => panic!("a query uses the unknown capture @{unknown}"),
         }
@@ -104,6 +110,8 @@ pub(crate) struct CompiledQuery {
 pub(crate) struct DefinitionMatch<'tree> {
     pub kind: DefinitionKind,
     pub is_field: bool,
+    /// Other definitions can be inside it.
+    pub is_scope: bool,
     pub pattern: usize,
     pub node: Node<'tree>,
     pub name: Option<Node<'tree>>,
@@ -127,6 +135,7 @@ pub(crate) struct Captures<'tree> {
     pub references: Vec<ReferenceMatch>,
     pub imports: Vec<ImportMatch<'tree>>,
     pub import_spans: Vec<Range<usize>>,
+    pub package: Option<Node<'tree>>,
     pub supertypes: Vec<Node<'tree>>,
     /// Callees, with the last row of their calls.
     pub calls: Vec<(usize, usize)>,
@@ -210,6 +219,10 @@ impl<'tree> Captures<'tree> {
                     DefinitionKind::Variable
                 },
                 is_field: role == Role::Field,
+                is_scope: !matches!(
+                    role,
+                    Role::Field | Role::Definition(DefinitionKind::Parameter)
+                ),
                 pattern,
                 node,
                 name: part(Role::Name),
@@ -245,6 +258,7 @@ impl<'tree> Captures<'tree> {
                 part(Role::Wrapped).map(|wrapped| (wrapped.id(), node.start_position().row)),
             ),
             Role::Merged | Role::Ignore => self.ignored.extend([node.id()]),
+            Role::Package => self.package = self.package.or(Some(node)),
             Role::Supertype => self.supertypes.push(node),
             Role::Import => self.import_spans.push(node.byte_range()),
             _ => {}

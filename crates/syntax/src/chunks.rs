@@ -64,6 +64,39 @@ pub(crate) fn windows(lines: &[&str]) -> Vec<Chunk> {
     chunker.chunks
 }
 
+/// Each heading starts a chunk, in Markdown, reStructuredText or AsciiDoc.
+pub(crate) fn sections(lines: &[&str]) -> Vec<Chunk> {
+    let is_rule = |line: &str| {
+        line.len() >= 3
+            && "=-~^*#"
+                .chars()
+                .any(|mark| line.trim_end().chars().all(|c| c == mark))
+    };
+    let mut chunker = Chunker {
+        lines,
+        cuts: paragraph_starts(lines),
+        longest: WINDOW,
+        chunks: Vec::new(),
+    };
+    let (mut first_line, mut in_code) = (1, false);
+    for (index, line) in lines.iter().enumerate() {
+        in_code ^= line.trim_start().starts_with("```");
+        let is_marked =
+            line.starts_with(['#', '=']) && line.trim_start_matches(['#', '=']).starts_with(' ');
+        let is_underlined = !line.trim().is_empty()
+            && !is_rule(line)
+            && lines.get(index + 1).is_some_and(|next| is_rule(next));
+        if !in_code && (is_marked || is_underlined) {
+            let overlined = index > 0 && is_underlined && lines[index - 1] == lines[index + 1];
+            let heading = (index as u32 + u32::from(!overlined)).max(first_line);
+            chunker.add(first_line, heading - 1, None);
+            first_line = heading;
+        }
+    }
+    chunker.add(first_line, lines.len() as u32, None);
+    chunker.chunks
+}
+
 fn paragraph_starts(lines: &[&str]) -> Vec<Cut> {
     let pairs = lines
         .windows(2)

@@ -34,8 +34,14 @@ pub(crate) fn outline(language: &Language, tree: &Tree, source: &str, lines: &[&
     let references = builder.references();
     builder.attach_supertypes(&mut definitions, &references);
     let imports = imports::read(&builder.captures.imports, source, &mut builder.names);
+    let package = builder.captures.package.map(|package| {
+        builder
+            .names
+            .add(&imports::dotted(&source[package.byte_range()]))
+    });
     Outline {
         names: builder.names.finish(),
+        package,
         definitions,
         references,
         imports,
@@ -68,6 +74,15 @@ fn settle_definitions<'tree>(
             && seen.insert((key.id(), found.is_field))
     });
     defined.sort_by_cached_key(|found| (found.node.start_byte(), Reverse(found.node.end_byte())));
+    // In `int a, b;` each name has the whole declaration, and neither is inside the other.
+    for index in 1..defined.len() {
+        if defined[index].node == defined[index - 1].node
+            && defined[index].kind == DefinitionKind::Variable
+            && !defined[index].is_field
+        {
+            defined[index - 1].is_scope = false;
+        }
+    }
     defined
 }
 
@@ -153,12 +168,23 @@ impl Builder<'_> {
                 .body
                 .map_or((last_line, last_line), |body| self.head(body));
             let text = |node: Node<'_>| &self.source[node.byte_range()];
+            // C++ writes a method's class into its name, and Ruby writes a name as a symbol.
+            let mut path = found
+                .name
+                .map_or("", text)
+                .trim_start_matches(':')
+                .rsplit("::");
+            let name = path.next().unwrap_or_default();
+            let owner = found
+                .owner
+                .map(text)
+                .or_else(|| path.next()?.split('<').next());
             definitions.push(Definition {
                 typed_by: found
                     .name
                     .map_or(0..0, |name| self.typed_by(name, found.kind)),
-                name: self.names.add(found.name.map_or("", text)),
-                owner: found.owner.map(|owner| self.names.add(text(owner))),
+                name: self.names.add(name),
+                owner: owner.map(|owner| self.names.add(owner)),
                 kind: found.kind,
                 parent,
                 is_local,
@@ -191,7 +217,7 @@ impl Builder<'_> {
                     .and_then(|node| self.reference_of(node))
                     .map_or(Receiver::Unknown, Receiver::Reference),
                 Receiver::Scope if self.language.self_names.contains(&text) => Receiver::IsSelf,
-                Receiver::Scope if text == "super" => Receiver::IsSuper,
+                Receiver::Scope if self.language.super_names.contains(&text) => Receiver::IsSuper,
                 other => other,
             };
             references.push(Reference {
@@ -241,7 +267,13 @@ impl Builder<'_> {
 
     fn typed_by(&self, name: Node<'_>, kind: DefinitionKind) -> Range<u32> {
         let before = |byte: usize| self.used.partition_point(|used| used.bytes.start < byte) as u32;
-        if let Some(declared) = self.captures.types.get(&name.id()) {
+        // `var` and `auto` leave the type to the value.
+        let declared = self
+            .captures
+            .types
+            .get(&name.id())
+            .filter(|declared| !matches!(&self.source[(*declared).clone()], "var" | "auto"));
+        if let Some(declared) = declared {
             return before(declared.start)..before(declared.end);
         }
         let value = if kind == DefinitionKind::Extension {
@@ -311,7 +343,7 @@ struct Scopes(Vec<(u32, usize)>);
 
 impl Scopes {
     fn open(&mut self, index: u32, definition: &DefinitionMatch<'_>) {
-        if !definition.is_field && definition.kind != DefinitionKind::Parameter {
+        if definition.is_scope {
             self.0.push((index, definition.node.end_byte()));
         }
     }

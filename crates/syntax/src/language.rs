@@ -11,6 +11,14 @@ use crate::captures::CompiledQuery;
 pub enum ModuleSystem {
     Python,
     Ecmascript,
+    Go,
+    Rust,
+    Jvm,
+    DotNet,
+    Php,
+    /// One namespace for the whole program, as in C and C++.
+    Native,
+    Ruby,
 }
 
 pub struct Language {
@@ -18,6 +26,7 @@ pub struct Language {
     pub modules: ModuleSystem,
     /// Names that mean the enclosing class, in grammars that have no node for it.
     pub(crate) self_names: &'static [&'static str],
+    pub(crate) super_names: &'static [&'static str],
     /// What constructors are called, unless they share their class's name.
     pub constructors: &'static [&'static str],
     /// A method can name its class's members without `this`.
@@ -33,16 +42,30 @@ macro_rules! queries {
     ($($name:literal),+) => { &[$(include_str!(concat!("../queries/", $name, ".scm"))),+] };
 }
 
+/// What most rows share. Each names its own language, modules, extensions, grammar and queries.
+const JAVA: Language = Language {
+    name: "java",
+    modules: ModuleSystem::Jvm,
+    self_names: &[],
+    super_names: &[],
+    constructors: &[],
+    implicit_self: true,
+    preamble: &["//"],
+    extensions: &["java"],
+    grammar: || tree_sitter_java::LANGUAGE.into(),
+    queries: queries!("java"),
+};
+
 const TYPESCRIPT: Language = Language {
     name: "typescript",
     modules: ModuleSystem::Ecmascript,
-    self_names: &[],
     constructors: &["constructor"],
     implicit_self: false,
     preamble: &["//", "@"],
     extensions: &["ts", "mts", "cts"],
     grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
     queries: queries!("ecmascript", "typescript"),
+    ..JAVA
 };
 
 const TABLE: &[Language] = &[
@@ -50,6 +73,7 @@ const TABLE: &[Language] = &[
         name: "python",
         modules: ModuleSystem::Python,
         self_names: &["self", "cls", "Self"],
+        super_names: &["super"],
         constructors: &["__init__", "__new__", "__post_init__"],
         implicit_self: false,
         preamble: &["#"],
@@ -71,6 +95,81 @@ const TABLE: &[Language] = &[
         grammar: || tree_sitter_javascript::LANGUAGE.into(),
         queries: queries!("ecmascript", "javascript", "jsx"),
         ..TYPESCRIPT
+    },
+    Language {
+        name: "go",
+        modules: ModuleSystem::Go,
+        implicit_self: false,
+        extensions: &["go"],
+        grammar: || tree_sitter_go::LANGUAGE.into(),
+        queries: queries!("go"),
+        ..JAVA
+    },
+    JAVA,
+    Language {
+        name: "kotlin",
+        constructors: &["constructor"],
+        extensions: &["kt", "kts"],
+        grammar: || tree_sitter_kotlin_sg::LANGUAGE.into(),
+        queries: queries!("kotlin"),
+        ..JAVA
+    },
+    Language {
+        name: "rust",
+        modules: ModuleSystem::Rust,
+        self_names: &["Self"],
+        implicit_self: false,
+        preamble: &["///", "// ", "#["],
+        extensions: &["rs"],
+        grammar: || tree_sitter_rust::LANGUAGE.into(),
+        queries: queries!("rust"),
+        ..JAVA
+    },
+    Language {
+        name: "ruby",
+        modules: ModuleSystem::Ruby,
+        constructors: &["initialize"],
+        preamble: &["#"],
+        extensions: &["rb", "rake"],
+        grammar: || tree_sitter_ruby::LANGUAGE.into(),
+        queries: queries!("ruby"),
+        ..JAVA
+    },
+    Language {
+        name: "c",
+        modules: ModuleSystem::Native,
+        extensions: &["c"],
+        grammar: || tree_sitter_c::LANGUAGE.into(),
+        queries: queries!("c"),
+        ..JAVA
+    },
+    // A header may be either language, and the C++ grammar reads both.
+    Language {
+        name: "cpp",
+        modules: ModuleSystem::Native,
+        extensions: &["cpp", "cc", "cxx", "h", "hpp", "hh", "hxx"],
+        grammar: || tree_sitter_cpp::LANGUAGE.into(),
+        queries: queries!("cpp", "c"),
+        ..JAVA
+    },
+    Language {
+        name: "csharp",
+        modules: ModuleSystem::DotNet,
+        extensions: &["cs"],
+        grammar: || tree_sitter_c_sharp::LANGUAGE.into(),
+        queries: queries!("csharp"),
+        ..JAVA
+    },
+    Language {
+        name: "php",
+        modules: ModuleSystem::Php,
+        self_names: &["this", "self", "static"],
+        constructors: &["__construct"],
+        implicit_self: false,
+        extensions: &["php"],
+        grammar: || tree_sitter_php::LANGUAGE_PHP.into(),
+        queries: queries!("php"),
+        ..JAVA
     },
 ];
 

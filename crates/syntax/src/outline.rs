@@ -9,6 +9,8 @@ use crate::{Language, Name, Names, chunks, extract};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outline {
     pub names: Names,
+    /// With dots between its parts, in languages whose files declare one.
+    pub package: Option<Name>,
     /// In source order, so a parent comes before its children.
     pub definitions: Vec<Definition>,
     /// In source order.
@@ -123,6 +125,42 @@ impl Outline {
         let mut outline = extract::outline(language, &tree, source, &lines);
         outline.chunks = chunks::of_code(&outline.definitions, &tree, &lines);
         outline
+    }
+
+    /// Documentation, cut at its headings.
+    pub fn of_document(source: &str) -> Self {
+        Self {
+            chunks: chunks::sections(&source.lines().collect::<Vec<_>>()),
+            ..Self::default()
+        }
+    }
+
+    /// A name for each chunk that outlives edits elsewhere in the file: its definition's, or else
+    /// its first line. Namesakes are numbered.
+    pub fn chunk_ids<'a>(&self, line: impl Fn(u32) -> &'a str) -> Vec<String> {
+        let mut seen: rustc_hash::FxHashMap<String, u32> = rustc_hash::FxHashMap::default();
+        let id = |chunk: &Chunk| {
+            let opening = || {
+                line(chunk.first_line)
+                    .split(|c: char| !c.is_alphanumeric())
+                    .filter(|word| !word.is_empty())
+                    .take(6)
+                    .collect::<Vec<_>>()
+                    .join("-")
+            };
+            let name = chunk
+                .definition
+                .map_or_else(opening, |definition| self.qualified_name(definition));
+            match *seen
+                .entry(name.clone())
+                .and_modify(|count| *count += 1)
+                .or_insert(1)
+            {
+                1 => name,
+                number => format!("{name}~{number}"),
+            }
+        };
+        self.chunks.iter().map(id).collect()
     }
 
     pub fn name(&self, name: Name) -> &str {

@@ -157,3 +157,121 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn every_other_language_is_chunked_by_definition_with_its_docs() {
+    for (path, source, expected) in [
+        (
+            "a.go",
+            "package a\n\n// Cart holds items.\ntype Cart struct {\n\tn int\n}\n\n// Total adds.\nfunc (c *Cart) Total() int {\n\treturn c.n\n}\n",
+            &["- 1-1", "Cart 3-6", "Cart.Total 8-11"][..],
+        ),
+        (
+            "A.java",
+            "package a;\n\n/** Holds. */\n@Bean\nclass Cart {\n  int total() { return 1; }\n}\ninterface Priced {}\n",
+            &["- 1-1", "Cart 3-7", "Priced 8-8"],
+        ),
+        (
+            "a.kt",
+            "import b.C\n\n/** Adds. */\nfun total(a: Int): Int {\n  return a\n}\n\nclass Cart(val n: Int)\n",
+            &["- 1-1", "total 3-6", "Cart 8-8"],
+        ),
+        (
+            "a.rs",
+            "use b::C;\n\n/// Holds.\n#[derive(Debug)]\nstruct Cart;\n\nimpl Cart {\n    fn total(&self) {}\n}\nfn free() {}\n",
+            &["- 1-1", "Cart 3-5", "Cart 7-9", "free 10-10"],
+        ),
+        (
+            "a.rb",
+            "require 'b'\n\n# Holds.\nclass Cart\n  def total; end\nend\n\ndef free\n  1\nend\n",
+            &["- 1-1", "Cart 3-6", "free 8-10"],
+        ),
+        (
+            "a.c",
+            "#include <b.h>\n\n/* Adds. */\nstatic char *total(int a)\n{\n  return 0;\n}\ntypedef struct { int n; } cart;\n",
+            &["- 1-1", "total 3-7", "cart 8-8"],
+        ),
+        (
+            "a.cpp",
+            "namespace n {\n// Holds.\ntemplate <class T>\nclass Cart { int total(); };\nint &Shop::open() {\n  return x;\n}\n}\n",
+            &["- 1-1", "Cart 2-4", "Shop.open 5-7", "- 8-8"],
+        ),
+        (
+            "a.cs",
+            "namespace N;\n\n/// Holds.\n[Serializable]\nclass Cart {\n  int Total() => 1;\n}\nrecord Item(int N);\n",
+            &["- 1-1", "Cart 3-7", "Item 8-8"],
+        ),
+        (
+            "a.php",
+            "<?php\n\n/** Adds. */\nfunction total($a) {\n  return $a;\n}\nclass Cart {}\n",
+            &["- 1-1", "total 3-6", "Cart 7-7"],
+        ),
+    ] {
+        assert_eq!(chunks(path, source), expected, "{path}");
+    }
+}
+
+#[test]
+fn paths_and_trees_of_imports() {
+    assert_eq!(
+        imports(
+            "a.rs",
+            "use crate::a::{self, b as c, // note\n d::{e, *}};\nuse f;"
+        ),
+        [
+            "crate a a",
+            "crate.a b c",
+            "crate.a.d e e",
+            "crate.a.d _ _",
+            "f _ f"
+        ]
+    );
+    assert_eq!(
+        imports("a.java", "import static a.B.c;\nimport d.*;"),
+        ["a.B c c", "d _ _"]
+    );
+    assert_eq!(
+        imports(
+            "a.kt",
+            "import a.B as C\nimport d.*\n\n/** Docs. */\nclass E"
+        ),
+        ["a B C", "d _ _"]
+    );
+    assert_eq!(
+        imports("a.php", "<?php use A\\{B, C as D}; use function E\\f;"),
+        ["A B B", "A C D", "E f f"]
+    );
+    assert_eq!(
+        imports("a.go", "package a\nimport (\n\"b/c/v2\"\nd \"e\"\n)"),
+        ["b/c/v2 _ c", "e _ d"]
+    );
+}
+
+#[test]
+fn documents_are_chunked_by_heading() {
+    let source = "Intro\n\n# Install\n```sh\n# not a heading\n```\n\nUse\n---\ntext\n";
+    let outline = Outline::of_document(source);
+    assert_eq!(
+        outline
+            .chunks
+            .iter()
+            .map(|chunk| (chunk.first_line, chunk.last_line))
+            .collect::<Vec<_>>(),
+        [(1, 1), (3, 6), (8, 10)]
+    );
+}
+
+#[test]
+fn chunk_ids_outlive_edits_elsewhere() {
+    let ids = |source: &str| {
+        outline("a.py", source).chunk_ids(|line| source.lines().nth(line as usize - 1).unwrap())
+    };
+    assert_eq!(
+        ids("import os\ndef a(): 1\ndef a(): 2\n"),
+        ["import-os", "a", "a~2"]
+    );
+    assert_eq!(
+        ids("import os\n\ndef new(): 0\ndef a(): 5\ndef a(): 2\n"),
+        ["import-os", "new", "a", "a~2"]
+    );
+}
