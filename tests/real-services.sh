@@ -120,7 +120,20 @@ MODELFILE
   "${ollama[@]}" create small --quantize q8_0 --file "$run/Modelfile" >>"$run/ollama.log" 2>&1
 }
 
+start_redis() {
+  install redis-server redis-server
+  local port
+  port=$(free_port)
+  export REDIS_URL=redis://127.0.0.1:$port
+  "$tools/redis-server/bin/redis-server" --bind 127.0.0.1 --port "$port" --dir "$run" --save '' >"$run/redis.log" &
+  started+=($!)
+  await redis "$tools/redis-server/bin/redis-cli" -p "$port" ping
+}
+
 start_gitea
 start_ollama
+start_redis
+download sentence-transformers/all-MiniLM-L6-v2 tokenizer.json model.safetensors
+export EMBEDDINGS_MODEL=$tools/sentence-transformers/all-MiniLM-L6-v2
 [ $# -gt 0 ] || set -- cargo test --locked --workspace --features real-services --test e2e real::
 "$@"

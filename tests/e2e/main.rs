@@ -1,8 +1,10 @@
 //! Drives the `deputy` binary as its users do. One test binary, because linking is slow.
 
 mod blending;
+mod cache;
 mod context;
 mod files;
+mod graph;
 mod harness;
 mod local;
 mod models;

@@ -28,6 +28,8 @@ pub enum Command {
     Review(Review),
     /// Show the related code that the agents would see for a change
     Context(Context),
+    /// Rank the files that a bug report points to, without a language model
+    Search(Search),
     /// Try every configured service, and say how to mend what fails
     Doctor,
 }
@@ -77,6 +79,9 @@ pub struct Context {
     /// How much to show [default: the setting review.context_budget, 8000]
     #[arg(long, value_name = "TOKENS")]
     pub budget: Option<u32>,
+    /// Use only these ways of finding code [default: all]
+    #[arg(long, value_enum, value_delimiter = ',')]
+    pub sources: Vec<Source>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
 }
@@ -85,4 +90,29 @@ pub struct Context {
 pub enum Format {
     Text,
     Json,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum Source {
+    Graph,
+    Lexical,
+    Semantic,
+}
+
+#[derive(Debug, Args)]
+pub struct Search {
+    /// The repository, or any folder in it
+    #[arg(long, default_value = ".", value_name = "DIR")]
+    pub repo: PathBuf,
+    /// The revision to search [default: the working tree]
+    #[arg(long, value_name = "REV")]
+    pub head: Option<String>,
+    /// How many files to list
+    #[arg(long, default_value_t = 20)]
+    pub limit: u32,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// The bug report, or - to read it from standard input
+    #[arg(required = true)]
+    pub query: Vec<String>,
 }

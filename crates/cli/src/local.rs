@@ -5,9 +5,8 @@ use std::sync::Arc;
 use deputy_core::settings::Settings;
 use deputy_git::Repository;
 use deputy_http::Client;
-use deputy_index::Cache;
 use deputy_llm::Models;
-use deputy_review::{Engine, History, RepositorySettings, Subject};
+use deputy_review::{Engine, History, RepositorySettings, Retrieval, Subject};
 
 use crate::arguments::ChangeSelection;
 use crate::failure::{Exit, Failure};
@@ -17,9 +16,10 @@ pub fn client(settings: &Settings) -> Result<Client, Failure> {
 }
 
 pub fn engine(settings: &Settings) -> Result<Engine, Failure> {
+    let client = client(settings)?;
     Ok(Engine {
-        models: Models::new(settings.model_specs(), &client(settings)?),
-        cache: Cache::new(&settings.cache, &crate::settings::cache_folder()),
+        models: Models::new(settings.model_specs(), &client),
+        retrieval: Retrieval::new(settings, &crate::settings::cache_folder(), &client),
     })
 }
 

@@ -51,6 +51,9 @@ async fn run(arguments: Arguments) -> Result<Exit, Failure> {
         Command::Context(context) => {
             local::until_interrupted(commands::context::run(&settings, context)).await
         }
+        Command::Search(search) => {
+            local::until_interrupted(commands::search::run(&settings, search)).await
+        }
         Command::Doctor => commands::doctor::run(&settings).await,
     }
 }

@@ -1,5 +1,6 @@
 //! The one HTTP client. Trust roots, the proxy and the rules for waiting are set here for all.
 
+mod download;
 mod retry;
 
 use std::error::Error as _;
@@ -8,6 +9,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use deputy_core::settings::NetworkSettings;
 use deputy_core::text::shorten;
+pub use download::DownloadError;
 pub use http::{HeaderMap, Method, StatusCode};
 pub use reqwest::RequestBuilder;
 pub use retry::{Again, Backoff};

@@ -37,8 +37,8 @@ impl Index {
         tree: &str,
         options: IndexOptions<'_>,
     ) -> Result<Self, GitError> {
-        let mut entries = repository.files(tree)?;
-        let modules = Modules::read(repository, &entries)?;
+        let all_entries = repository.files(tree)?;
+        let mut entries = all_entries.clone();
         entries.retain(|entry| {
             facts::is_worth_indexing(&entry.path) && options.ignored.matching(&entry.path).is_none()
         });
@@ -99,9 +99,9 @@ impl Index {
                 .zip(&files)
                 .map(|(id, file)| (file.path.clone(), id))
                 .collect(),
+            modules: Modules::read(repository, &all_entries, &files)?,
             files,
-            modules,
-            lexical: OnceLock::new(),
+            corpus: OnceLock::new(),
             stats,
             warnings: warnings.into_iter().collect(),
         })

@@ -7,15 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::words::ChunkWords;
 
 /// Raise this when the same text would give other facts, or the same facts other bytes.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// Source that we do not parse. Any other file is taken for data.
 const PLAIN_SOURCE: &[&str] = &[
-    "astro", "bash", "c", "cc", "clj", "cmake", "cpp", "cs", "css", "dart", "elm", "erl", "ex",
-    "exs", "fs", "go", "gql", "gradle", "graphql", "groovy", "h", "hcl", "hpp", "hs", "html", "j2",
-    "java", "jl", "kt", "lua", "m", "ml", "mm", "nix", "php", "pl", "pm", "prisma", "proto", "ps1",
-    "psm1", "pyx", "r", "rb", "rs", "scala", "scss", "sh", "sol", "sql", "svelte", "swift", "tf",
-    "toml", "vb", "vue", "yaml", "yml", "zig",
+    "astro", "bash", "clj", "cmake", "css", "dart", "elm", "erl", "ex", "exs", "fs", "gql",
+    "gradle", "graphql", "groovy", "hcl", "hs", "html", "j2", "jl", "lua", "m", "ml", "mm", "nix",
+    "pl", "pm", "prisma", "proto", "ps1", "psm1", "pyx", "r", "scala", "scss", "sh", "sol", "sql",
+    "svelte", "swift", "tf", "toml", "vb", "vue", "yaml", "yml", "zig",
 ];
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,9 +30,14 @@ pub(crate) fn is_worth_indexing(path: &str) -> bool {
     (is_source || file_kind::is_documentation(path)) && file_kind::skip_by_path(path).is_none()
 }
 
-/// The extension decides how a blob is read, so it is part of the key.
+/// The name decides how a blob is read, so it is part of the key.
 pub(crate) fn cache_key(path: &str, blob: &str) -> String {
-    format!("{FORMAT}:{blob}:{}", extension(path))
+    let kind = if file_kind::is_documentation(path) {
+        "document"
+    } else {
+        extension(path)
+    };
+    format!("{FORMAT}:{blob}:{kind}")
 }
 
 impl Facts {
@@ -41,7 +45,11 @@ impl Facts {
         if file_kind::skip_by_content(path, source).is_some() {
             return Self::default();
         }
-        let outline = Outline::of(Language::of(path), source);
+        let outline = if file_kind::is_documentation(path) {
+            Outline::of_document(source)
+        } else {
+            Outline::of(Language::of(path), source)
+        };
         Self {
             words: ChunkWords::of(source, &outline.chunks),
             outline,

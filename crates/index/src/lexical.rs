@@ -1,25 +1,23 @@
 //! BM25 search over chunks, with tantivy.
-
-use std::collections::BTreeMap;
+//!
+//! Indexing a large tree for each review would cost more than all the rest, and an index that
+//! was kept would let other branches shift the ranking. So a scan of the cached word counts picks
+//! the chunks that could rank, and tantivy indexes those, with the whole tree's statistics.
 
 use tantivy::collector::TopDocs;
-use tantivy::query::{BooleanQuery, BoostQuery, Query, TermQuery};
+use tantivy::query::{Bm25StatisticsProvider, BooleanQuery, BoostQuery, Query, TermQuery};
 use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
-use tantivy::{ReloadPolicy, Searcher, TantivyDocument, Term};
+use tantivy::{IndexReader, ReloadPolicy, TantivyDocument, Term};
 
-use crate::{ChunkId, Index, words};
+use crate::corpus::{Corpus, QueryWord};
+use crate::{ChunkId, Index};
 
 /// BM25 gains almost nothing from further repeats.
-const MOST_REPEATS: u8 = 4;
+const MOST_REPEATS: u8 = 6;
 /// A long query is searched by its most telling words.
 const MOST_QUERY_WORDS: usize = 64;
-
-pub(crate) struct Lexical {
-    searcher: Searcher,
-    field: Field,
-    /// By tantivy's document number.
-    chunks: Vec<ChunkId>,
-}
+/// For each hit that is asked for.
+const CANDIDATES_PER_HIT: usize = 6;
 
 impl Index {
     /// The chunks that share the most telling words with a text, best first.
@@ -27,21 +25,78 @@ impl Index {
         &self,
         text: &str,
         limit: usize,
-    ) -> Result<Vec<(ChunkId, f32)>, String> {
-        let lexical = self
-            .lexical
-            .get_or_init(|| Lexical::build(self).map_err(|error| error.to_string()));
-        lexical
-            .as_ref()?
-            .search(text, limit)
-            .map_err(|error| error.to_string())
-    }
-}
+        wanted: &dyn Fn(ChunkId) -> bool,
+    ) -> tantivy::Result<Vec<(ChunkId, f32)>> {
+        let corpus = self.corpus();
+        let mut words = corpus.weigh(text);
+        words.retain(|word| word.id.is_some());
+        words.sort_by(|a, b| (b.rarity * b.emphasis).total_cmp(&(a.rarity * a.emphasis)));
+        words.truncate(MOST_QUERY_WORDS);
+        let (candidates, total_words) = self.candidates(&words, limit * CANDIDATES_PER_HIT, wanted);
+        if candidates.is_empty() {
+            return Ok(Vec::new());
+        }
 
-impl Lexical {
-    /// Built in memory for each tree: a shared index would let other branches shift the ranking.
-    fn build(index: &Index) -> tantivy::Result<Self> {
+        let (reader, field) = self.index_chunks(&candidates)?;
+        let clause = |word: &QueryWord| -> Box<dyn Query> {
+            let term = TermQuery::new(
+                Term::from_field_text(field, &word.text),
+                IndexRecordOption::WithFreqs,
+            );
+            Box::new(BoostQuery::new(Box::new(term), word.emphasis))
+        };
+        let query = BooleanQuery::union(words.iter().map(clause).collect());
+        let hits = reader.searcher().search_with_statistics_provider(
+            &query,
+            &TopDocs::with_limit(limit).order_by_score(),
+            &WholeTree {
+                corpus,
+                total_words,
+            },
+        )?;
+        Ok(hits
+            .into_iter()
+            .map(|(score, address)| (candidates[address.doc_id as usize], score))
+            .collect())
+    }
+
+    /// The chunks with the most of the query's weight for their size, and the tree's length in words.
+    fn candidates(
+        &self,
+        words: &[QueryWord],
+        limit: usize,
+        wanted: &dyn Fn(ChunkId) -> bool,
+    ) -> (Vec<ChunkId>, u64) {
+        let corpus = self.corpus();
+        let mut weights = vec![0.0; corpus.words.len()];
+        for (word, id) in words.iter().filter_map(|word| Some((word, word.id?))) {
+            weights[id as usize] = word.rarity * word.emphasis;
+        }
+        let mut total_words = 0;
+        let mut scored = Vec::new();
+        for &chunk in &corpus.chunks {
+            let (mut weight, mut length) = (0.0, 0);
+            for (word, count) in self.words_of(chunk) {
+                weight += weights[word as usize] * if count > 1 { 1.5 } else { 1.0 };
+                length += u64::from(count.min(MOST_REPEATS));
+            }
+            total_words += length;
+            if weight > 0.0 {
+                scored.push((chunk, weight / (length as f32 + 60.0).sqrt()));
+            }
+        }
+        (
+            crate::best(scored, limit, wanted)
+                .into_iter()
+                .map(|(chunk, _)| chunk)
+                .collect(),
+            total_words,
+        )
+    }
+
+    fn index_chunks(&self, chunks: &[ChunkId]) -> tantivy::Result<(IndexReader, Field)> {
         let mut schema = Schema::builder();
+        // The words were split when their blob was first read.
         let indexing = TextFieldIndexing::default()
             .set_tokenizer("whitespace")
             .set_index_option(IndexRecordOption::WithFreqs);
@@ -51,72 +106,48 @@ impl Lexical {
         );
         let mut writer = tantivy::Index::builder()
             .schema(schema.build())
-            .single_segment_index_writer(tantivy::directory::RamDirectory::create(), 15_000_000)?;
-        let mut chunks = Vec::new();
-        let mut text = String::new();
-        for (file, indexed) in index.numbered_files() {
-            let words = &indexed.facts.words;
-            for chunk in 0..indexed.facts.outline.chunks.len() as u32 {
-                text.clear();
-                for &(word, count) in words.in_chunk(chunk) {
-                    for _ in 0..count.min(MOST_REPEATS) {
-                        text.push_str(words.vocabulary.get(deputy_syntax::Name(word)));
-                        text.push(' ');
-                    }
-                }
-                let mut document = TantivyDocument::new();
-                document.add_text(field, &text);
-                writer.add_document(document)?;
-                chunks.push(ChunkId { file, chunk });
-            }
+            .single_segment_index_writer(tantivy::directory::RamDirectory::create(), 3_000_000)?;
+        for &chunk in chunks {
+            let words = self.words_of(chunk).flat_map(|(word, count)| {
+                std::iter::repeat_n(
+                    &*self.corpus().words[word as usize],
+                    count.min(MOST_REPEATS).into(),
+                )
+            });
+            let mut document = TantivyDocument::new();
+            document.add_text(field, words.collect::<Vec<_>>().join(" "));
+            writer.add_document(document)?;
         }
-        let reader: tantivy::IndexReader = writer
-            .finalize()?
-            .reader_builder()
-            .reload_policy(ReloadPolicy::Manual)
-            .try_into()?;
-        Ok(Self {
-            searcher: reader.searcher(),
+        Ok((
+            writer
+                .finalize()?
+                .reader_builder()
+                .reload_policy(ReloadPolicy::Manual)
+                .try_into()?,
             field,
-            chunks,
-        })
+        ))
+    }
+}
+
+struct WholeTree<'a> {
+    corpus: &'a Corpus,
+    total_words: u64,
+}
+
+impl Bm25StatisticsProvider for WholeTree<'_> {
+    fn total_num_tokens(&self, _: Field) -> tantivy::Result<u64> {
+        Ok(self.total_words)
     }
 
-    fn search(&self, text: &str, limit: usize) -> tantivy::Result<Vec<(ChunkId, f32)>> {
-        let mut counts: BTreeMap<String, f32> = BTreeMap::new();
-        words::split(text, |word| {
-            *counts.entry(word.to_owned()).or_default() += 1.0
-        });
-        let mut terms = Vec::new();
-        for (word, count) in counts {
-            let term = Term::from_field_text(self.field, &word);
-            let holders = self.searcher.doc_freq(&term)?;
-            if holders > 0 {
-                let boost = 1.0 + count.ln();
-                terms.push((
-                    boost * (1.0 + self.chunks.len() as f32 / holders as f32).ln(),
-                    boost,
-                    term,
-                ));
-            }
-        }
-        terms.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let clauses = terms
-            .into_iter()
-            .take(MOST_QUERY_WORDS)
-            .map(|(_, boost, term)| {
-                Box::new(BoostQuery::new(
-                    Box::new(TermQuery::new(term, IndexRecordOption::WithFreqs)),
-                    boost,
-                )) as Box<dyn Query>
-            });
-        let hits = self.searcher.search(
-            &BooleanQuery::union(clauses.collect()),
-            &TopDocs::with_limit(limit).order_by_score(),
-        )?;
-        Ok(hits
-            .into_iter()
-            .map(|(score, address)| (self.chunks[address.doc_id as usize], score))
-            .collect())
+    fn total_num_docs(&self) -> tantivy::Result<u64> {
+        Ok(self.corpus.chunks.len() as u64)
+    }
+
+    fn doc_freq(&self, term: &Term) -> tantivy::Result<u64> {
+        let word = term
+            .value()
+            .as_str()
+            .and_then(|word| self.corpus.find(word));
+        Ok(word.map_or(0, |word| self.corpus.holders[word as usize].into()))
     }
 }

@@ -5,18 +5,23 @@
 mod build;
 mod cache;
 mod context;
+mod corpus;
 mod facts;
 mod graph;
 mod lexical;
+mod locate;
+mod semantic;
 mod words;
 
 use std::sync::OnceLock;
 
 pub use build::{BuildStats, IndexOptions};
 pub use cache::{Cache, CacheError};
-pub use context::{Context, ContextChunk, FileView, Source};
-use deputy_syntax::{Language, Outline};
+pub use context::{Context, ContextChunk, FileView, Search, Source};
+use deputy_syntax::{Chunk, Language, Outline};
+pub use locate::RankedFile;
 use rustc_hash::FxHashMap;
+pub use semantic::{Reranker, SemanticModel, TokenVectors};
 
 use crate::facts::Facts;
 
@@ -25,7 +30,7 @@ pub struct Index {
     files: Vec<IndexedFile>,
     by_path: FxHashMap<String, FileId>,
     modules: graph::Modules,
-    lexical: OnceLock<Result<lexical::Lexical, String>>,
+    corpus: OnceLock<corpus::Corpus>,
     pub stats: BuildStats,
     pub warnings: Vec<String>,
 }
@@ -55,6 +60,24 @@ impl Index {
         &self.file(id).facts.outline
     }
 
+    fn chunk(&self, id: ChunkId) -> Chunk {
+        self.outline(id.file).chunks[id.chunk as usize]
+    }
+
+    /// Lists of imports match every search and explain nothing.
+    fn is_only_imports(&self, id: ChunkId) -> bool {
+        let (outline, chunk) = (self.outline(id.file), self.chunk(id));
+        let imports = outline
+            .imports
+            .iter()
+            .filter(|import| (chunk.first_line..=chunk.last_line).contains(&import.line));
+        chunk.definition.is_none()
+            && imports.count()
+                > outline
+                    .references_between(chunk.first_line, chunk.last_line)
+                    .len()
+    }
+
     fn find(&self, path: &str) -> Option<FileId> {
         self.by_path.get(path).copied()
     }
@@ -62,4 +85,18 @@ impl Index {
     fn numbered_files(&self) -> impl Iterator<Item = (FileId, &IndexedFile)> {
         (0..).zip(&self.files)
     }
+}
+
+/// The highest-scoring chunks that are wanted, best first.
+fn best(
+    mut scored: Vec<(ChunkId, f32)>,
+    limit: usize,
+    wanted: &dyn Fn(ChunkId) -> bool,
+) -> Vec<(ChunkId, f32)> {
+    scored.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+    scored
+        .into_iter()
+        .filter(|(chunk, _)| wanted(*chunk))
+        .take(limit)
+        .collect()
 }

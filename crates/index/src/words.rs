@@ -15,31 +15,42 @@ pub(crate) fn split(text: &str, mut emit: impl FnMut(&str)) {
         .filter(|name| (2..=2 * LONGEST_WORD).contains(&name.len()))
     {
         whole.clear();
-        let mut letters = name.chars().peekable();
-        let mut previous = '_';
-        while let Some(letter) = letters.next() {
-            let after_capitals =
-                previous.is_uppercase() && letters.peek().is_some_and(|next| next.is_lowercase());
-            let begins_part = previous == '_'
-                || letter.is_uppercase() && (!previous.is_uppercase() || after_capitals);
-            if letter != '_' {
-                if begins_part && !whole.is_empty() {
-                    whole.push('_');
-                }
-                if letter.is_ascii() {
-                    whole.push(letter.to_ascii_lowercase())
-                } else {
-                    whole.extend(letter.to_lowercase())
-                }
+        if name.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            // Most names are one plain word.
+            if name.len() <= LONGEST_WORD {
+                emit(name);
             }
-            previous = letter;
+            continue;
         }
+        push_in_snake_case(name, &mut whole);
         let compound = Some(whole.as_str()).filter(|whole| whole.contains('_'));
         for word in whole.split('_').chain(compound) {
             if (2..=LONGEST_WORD).contains(&word.len()) && !word.as_bytes()[0].is_ascii_digit() {
                 emit(word);
             }
         }
+    }
+}
+
+fn push_in_snake_case(name: &str, whole: &mut String) {
+    let mut letters = name.chars().peekable();
+    let mut previous = '_';
+    while let Some(letter) = letters.next() {
+        let begins_part = previous == '_'
+            || letter.is_uppercase()
+                && (!previous.is_uppercase()
+                    || letters.peek().is_some_and(|next| next.is_lowercase()));
+        if letter != '_' {
+            if begins_part && !whole.is_empty() {
+                whole.push('_');
+            }
+            if letter.is_ascii() {
+                whole.push(letter.to_ascii_lowercase())
+            } else {
+                whole.extend(letter.to_lowercase())
+            }
+        }
+        previous = letter;
     }
 }
 

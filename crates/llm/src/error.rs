@@ -1,5 +1,6 @@
 //! Why a model gave no answer.
 
+use deputy_core::settings::Secret;
 use deputy_http::{Again, Response, SendError, StatusCode};
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -23,7 +24,13 @@ pub enum ModelError {
 }
 
 impl ModelError {
-    pub(crate) fn refused(response: &Response) -> Self {
+    pub(crate) fn refused(mut response: Response, key: Option<&Secret>) -> Self {
+        // Some servers quote the key that they refuse, and errors are shown on pull requests.
+        if let Some(key) = key.filter(|key| key.expose().len() >= 8) {
+            response.body = String::from_utf8_lossy(&response.body)
+                .replace(key.expose(), "[the key]")
+                .into();
+        }
         let status = response.status;
         let complaint = response.complaint();
         let passing = status.is_server_error() || matches!(status.as_u16(), 408 | 409 | 429);

@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod chat_completions;
+mod embeddings;
 mod error;
 mod model;
 mod ollama;
@@ -9,6 +10,7 @@ mod protocol;
 
 use deputy_core::report::Usage;
 use deputy_core::text::estimate_tokens;
+pub use embeddings::Embedder;
 pub use error::ModelError;
 pub use model::{Model, Models};
 

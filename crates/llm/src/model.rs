@@ -91,20 +91,9 @@ impl Model {
             .timeout(self.spec.timeout)
             .header("x-deputy-step", &request.step)
             .json(body);
-        let mut response = deputy_http::send(self.protocol.authorize(call, &self.spec)).await?;
+        let response = deputy_http::send(self.protocol.authorize(call, &self.spec)).await?;
         if !response.status.is_success() {
-            // Some servers quote the key that they refuse, and errors are shown on pull requests.
-            if let Some(key) = self
-                .spec
-                .api_key
-                .as_ref()
-                .filter(|key| key.expose().len() >= 8)
-            {
-                response.body = String::from_utf8_lossy(&response.body)
-                    .replace(key.expose(), "[the key]")
-                    .into();
-            }
-            return Err(ModelError::refused(&response));
+            return Err(ModelError::refused(response, self.spec.api_key.as_ref()));
         }
         let json = response
             .json()

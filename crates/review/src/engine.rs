@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use deputy_core::report::{Report, Usage};
 use deputy_core::text::shorten;
 use deputy_git::GitError;
-use deputy_index::{Cache, Context};
+use deputy_index::{Context, RankedFile};
 use deputy_llm::{Block, Model, Models};
 use futures::future::{join, join_all};
 use futures::{StreamExt, stream};
@@ -17,7 +17,7 @@ use crate::blend::Blender;
 use crate::conversation::{Conversation, Harvest};
 use crate::material::{self, Material, Part};
 use crate::outcome::{self, AgentRun, SummaryRun};
-use crate::{Progress, Subject, blocking, checks, prompts};
+use crate::{Progress, Retrieval, Subject, blocking, checks, prompts};
 
 /// A first pass that ends in this line needs no reflection.
 const ALL_CLEAR: &str = "VERDICT: NOTHING TO REPORT";
@@ -26,7 +26,14 @@ const PARTS_AT_ONCE: usize = 3;
 #[derive(Clone)]
 pub struct Engine {
     pub models: Models,
-    pub cache: Cache,
+    pub retrieval: Retrieval,
+}
+
+/// The files that a bug report points to, likeliest first.
+#[derive(Debug, serde::Serialize)]
+pub struct Located {
+    pub files: Vec<RankedFile>,
+    pub warnings: Vec<String>,
 }
 
 impl Engine {
@@ -47,8 +54,9 @@ impl Engine {
             .min();
 
         progress(Progress::GatheringContext);
-        let (gathered, cache) = (subject.clone(), self.cache.clone());
-        let material = Arc::new(blocking(move || material::gather(&gathered, &cache, room)).await?);
+        let (gathered, retrieval) = (subject.clone(), self.retrieval.clone());
+        let material =
+            Arc::new(blocking(move || material::gather(&gathered, &retrieval, room)).await?);
 
         let (mut runs, summary) = join(
             run_agents(&staffed, &material, progress),
@@ -88,8 +96,29 @@ impl Engine {
 
     /// The related code that the agents would see.
     pub async fn context(&self, subject: Subject) -> Result<Context, GitError> {
-        let cache = self.cache.clone();
-        blocking(move || material::context(&subject, &cache)).await
+        let retrieval = self.retrieval.clone();
+        blocking(move || material::context(&subject, &retrieval)).await
+    }
+
+    /// Ranks the files of the subject's head for a bug report. Calls no language model.
+    pub async fn locate(
+        &self,
+        subject: Subject,
+        report: String,
+        limit: usize,
+    ) -> Result<Located, GitError> {
+        let retrieval = self.retrieval.clone();
+        blocking(move || {
+            let codebase = retrieval.open(&subject)?;
+            let (files, warning) = codebase
+                .index
+                .locate(&report, codebase.search().vectors, limit);
+            Ok(Located {
+                files,
+                warnings: codebase.warnings.into_iter().chain(warning).collect(),
+            })
+        })
+        .await
     }
 
     async fn summarise(&self, material: &Material) -> Option<SummaryRun> {

@@ -13,13 +13,15 @@ mod outcome;
 mod parts;
 mod prompts;
 mod repository_settings;
+mod retrieval;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use deputy_git::Repository;
-pub use engine::Engine;
+pub use engine::{Engine, Located};
 pub use repository_settings::RepositorySettings;
+pub use retrieval::Retrieval;
 
 /// One change to review.
 #[derive(Clone)]

@@ -5,10 +5,10 @@ use deputy_core::secrets;
 use deputy_core::settings::{ModelSpec, PathPatterns};
 use deputy_core::text::{BYTES_PER_TOKEN, shorten};
 use deputy_git::GitError;
-use deputy_index::{Cache, Context, FileView, Index, IndexOptions};
+use deputy_index::{Context, FileView};
 use minijinja::context;
 
-use crate::{Subject, parts, prompts};
+use crate::{Retrieval, Subject, parts, prompts};
 
 /// Numbered code takes more tokens than prose, and a window must never overflow.
 const DENSE_BYTES_PER_TOKEN: usize = 3;
@@ -43,35 +43,25 @@ pub(crate) fn room_bytes(model: &ModelSpec, instruction_bytes: usize) -> usize {
 }
 
 pub(crate) fn read_change(subject: &Subject) -> Result<Change, GitError> {
-    subject
-        .repository
-        .change(&subject.merge_base, &subject.head, &ignored(subject))
-}
-
-fn ignored(subject: &Subject) -> PathPatterns {
-    PathPatterns::new(&subject.settings.values.review.ignore_paths)
-}
-
-fn build_index(subject: &Subject, cache: &Cache) -> Result<Index, GitError> {
-    let options = IndexOptions {
-        cache: Some(cache),
-        repository_name: &subject.repository_name,
-        ignored: &ignored(subject),
-    };
-    Index::build(&subject.repository, &subject.head, options)
+    subject.repository.change(
+        &subject.merge_base,
+        &subject.head,
+        &PathPatterns::new(&subject.settings.values.review.ignore_paths),
+    )
 }
 
 /// The related code for a whole change.
-pub(crate) fn context(subject: &Subject, cache: &Cache) -> Result<Context, GitError> {
+pub(crate) fn context(subject: &Subject, retrieval: &Retrieval) -> Result<Context, GitError> {
     let change = read_change(subject)?;
-    let index = build_index(subject, cache)?;
-    let mut context = index.context(
+    let codebase = retrieval.open(subject)?;
+    let mut context = codebase.index.context(
         &subject.repository,
-        &index.views(&change),
+        &codebase.index.views(&change),
+        codebase.search(),
         subject.settings.values.review.context_budget,
     )?;
     context.warnings.extend(
-        index
+        codebase
             .warnings
             .iter()
             .cloned()
@@ -83,7 +73,7 @@ pub(crate) fn context(subject: &Subject, cache: &Cache) -> Result<Context, GitEr
 /// `room` is `None` if no agent will read anything.
 pub(crate) fn gather(
     subject: &Subject,
-    cache: &Cache,
+    retrieval: &Retrieval,
     room: Option<usize>,
 ) -> Result<Material, GitError> {
     let change = read_change(subject)?;
@@ -102,8 +92,9 @@ pub(crate) fn gather(
     let room = room.saturating_sub(introduction.len() + list_bytes);
     let budget_bytes = subject.settings.values.review.context_budget * BYTES_PER_TOKEN;
 
-    let index = build_index(subject, cache)?;
-    warnings.extend(index.warnings.iter().cloned());
+    let codebase = retrieval.open(subject)?;
+    let index = &codebase.index;
+    warnings.extend(codebase.warnings.iter().cloned());
     let mut groups = parts::split(
         index.views(&change),
         (room - budget_bytes.min(room / 3)).min(LARGEST_PART_BYTES),
@@ -119,6 +110,7 @@ pub(crate) fn gather(
         let context = index.context(
             &subject.repository,
             views,
+            codebase.search(),
             budget_bytes.min(room.saturating_sub(diff.len())) / BYTES_PER_TOKEN,
         )?;
         let code = context

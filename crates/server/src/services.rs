@@ -8,9 +8,8 @@ use aws_lc_rs::{constant_time, digest, rand};
 use deputy_core::settings::Settings;
 use deputy_forge::Forge;
 use deputy_http::Client;
-use deputy_index::Cache;
 use deputy_llm::Models;
-use deputy_review::Engine;
+use deputy_review::{Engine, Retrieval};
 use deputy_store::{Store, StoreError};
 
 #[derive(Debug, thiserror::Error)]
@@ -56,7 +55,7 @@ impl Services {
         deputy_git::version()?;
         let engine = Engine {
             models: Models::new(settings.model_specs(), &client),
-            cache: Cache::new(&settings.cache, &settings.server.data_dir.join("cache")),
+            retrieval: Retrieval::new(&settings, &settings.server.data_dir.join("cache"), &client),
         };
         Ok(Self {
             store: open_store(&settings).await?,

@@ -5,6 +5,7 @@ pub mod forge;
 pub mod model;
 pub mod network;
 mod repo;
+pub mod vectors;
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};

@@ -2,6 +2,8 @@
 
 mod gitea;
 mod ollama;
+mod redis;
+mod semantic;
 
 fn service(variable: &str) -> String {
     std::env::var(variable)

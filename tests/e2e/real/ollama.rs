@@ -21,6 +21,10 @@ fn a_review_through_ollama_says_honestly_what_came_of_it() {
         let deputy = Deputy::new(&format!("[models.default]\n{model}\n[agents]\n{agents}"));
         assert_eq!(deputy.run(&["doctor"]).code, 0);
 
+        // One review is enough: each takes a minute on two cores.
+        if provider != "ollama" {
+            continue;
+        }
         let run = deputy.review(&editing(&[5]));
         let report = run.json();
         assert!(

@@ -3,13 +3,21 @@
 use deputy_core::settings::Settings;
 use deputy_core::text::{count_of, estimate_tokens};
 
-use crate::arguments::{Context, Format};
+use crate::arguments::{Context, Format, Source};
 use crate::failure::{Exit, Failure};
 use crate::local;
 use crate::terminal::{self, BOLD, DIM, harmless};
 
 pub async fn run(settings: &Settings, arguments: Context) -> Result<Exit, Failure> {
-    let engine = local::engine(settings)?;
+    let mut engine = local::engine(settings)?;
+    if !arguments.sources.is_empty() {
+        let chosen = arguments.sources.iter().map(|source| match source {
+            Source::Graph => deputy_index::Source::Graph,
+            Source::Lexical => deputy_index::Source::Lexical,
+            Source::Semantic => deputy_index::Source::Semantic,
+        });
+        engine.retrieval.sources = chosen.collect();
+    }
     let mut subject = local::subject(settings, &arguments.change).await?;
     if let Some(budget) = arguments.budget {
         subject.settings.values.review.context_budget = budget as usize;

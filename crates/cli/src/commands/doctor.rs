@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use deputy_core::settings::{ForgeSettings, ModelSpec, Settings};
 use deputy_http::Client;
-use deputy_index::Cache;
 use deputy_llm::{Message, Model, Request};
+use deputy_review::Retrieval;
 use futures::future::{join, join_all};
 
 use crate::failure::{Exit, Failure};
@@ -45,10 +45,24 @@ pub async fn run(settings: &Settings) -> Result<Exit, Failure> {
     } else {
         settings::cache_folder()
     };
-    checks.push((
-        "cache".to_owned(),
-        Cache::new(&settings.cache, &cache_folder).check().into(),
-    ));
+    let retrieval = Retrieval::new(settings, &cache_folder, &client);
+    checks.push(("cache".to_owned(), retrieval.cache.check().into()));
+    if let Some(loaded) = retrieval.semantic.vectors().await {
+        // Reviews go on without it, and a closed network cannot have it.
+        let verdict = loaded.map_or_else(Verdict::Advice, |_| {
+            Verdict::Works(format!("{} is loaded", settings.embeddings.model))
+        });
+        checks.push(("embeddings".to_owned(), verdict));
+    }
+    if let Some(reranker) = &retrieval.reranker {
+        let answer = reranker.similarities("one", &["two".to_owned()]).await;
+        checks.push((
+            "embeddings.rerank".to_owned(),
+            answer
+                .map(|_| format!("{} answers", reranker.settings.model))
+                .into(),
+        ));
+    }
 
     let models = settings
         .model_specs()

@@ -3,4 +3,5 @@
 pub mod context;
 pub mod doctor;
 pub mod review;
+pub mod search;
 pub mod serve;

@@ -74,6 +74,21 @@ pub fn check(
     let no_properties = Table::new();
     let properties = schema["properties"].as_object().unwrap_or(&no_properties);
     let any_name = Some(&schema["additionalProperties"]).filter(|schema| schema.is_object());
+    let required = schema["required"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
+    problems.extend(
+        required
+            .filter(|name| !table.contains_key(*name))
+            .map(|name| {
+                Problem::new(
+                    join_key(parent, name),
+                    "is missing; see config/deputy.example.toml",
+                )
+            }),
+    );
     for (name, mut value) in std::mem::take(table) {
         let key = join_key(parent, &name);
         let secret = name.strip_suffix("_file").filter(|secret| {

@@ -46,20 +46,6 @@ impl Settings {
             &mut problems,
         );
         remove_unknown_agents(&mut table, &mut problems);
-        if problems.is_empty() {
-            let forges = table
-                .get("forges")
-                .and_then(Value::as_object)
-                .into_iter()
-                .flatten();
-            let kindless = forges.filter(|(_, forge)| forge.get("kind").is_none());
-            problems.extend(kindless.map(|(name, _)| {
-                Problem::new(
-                    format!("forges.{name}.kind"),
-                    "is missing; say which forge this is, such as \"github\"",
-                )
-            }));
-        }
         if !problems.is_empty() {
             return Err(fail(problems));
         }

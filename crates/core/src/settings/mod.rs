@@ -13,7 +13,8 @@ pub use forges::{ForgeAuth, ForgeKind, ForgeSettings};
 pub use load::{SettingsError, Sources};
 pub use models::{DEFAULT_ROLE, ModelSettings, ModelSpec, Provider};
 pub use operator::{
-    CacheSettings, EmbeddingSettings, NetworkSettings, QueueSettings, ServerSettings, Settings,
+    CacheSettings, EmbeddingSettings, NetworkSettings, QueueSettings, RerankSettings,
+    ServerSettings, Settings,
 };
 pub use review::{
     AgentSettings, BUILT_IN_AGENTS, PullFacts, REPOSITORY_FILE, ReviewOptions, ReviewSettings,

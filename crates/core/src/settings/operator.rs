@@ -90,12 +90,22 @@ impl Default for CacheSettings {
 #[serde(default)]
 pub struct EmbeddingSettings {
     pub model: String,
+    pub rerank: Option<RerankSettings>,
+}
+
+/// An OpenAI-compatible embeddings endpoint that puts the best search results in order.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+pub struct RerankSettings {
+    pub base_url: WebUrl,
+    pub model: String,
+    pub api_key: Option<Secret>,
 }
 
 impl Default for EmbeddingSettings {
     fn default() -> Self {
         Self {
             model: "sentence-transformers/all-MiniLM-L6-v2".to_owned(),
+            rerank: None,
         }
     }
 }

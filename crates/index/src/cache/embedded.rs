@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
 
-use super::{CacheError, Limits, Session};
+use super::{CacheError, Limits, Session, now};
 
 const FILE: &str = "code.sqlite";
 /// Noting a use rewrites the entry, so it is done only this often.
@@ -152,12 +152,6 @@ fn discard_if_corrupt(path: &Path, error: rusqlite::Error) -> CacheError {
         }
     }
     CacheError(error.to_string())
-}
-
-fn now() -> i64 {
-    SystemTime::UNIX_EPOCH
-        .elapsed()
-        .map_or(0, |elapsed| elapsed.as_secs() as i64)
 }
 
 #[cfg(test)]

@@ -1,11 +1,12 @@
 //! Keeps what was learned from each blob, so that a later review parses only what changed.
 
 mod embedded;
+mod redis;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use deputy_core::settings::CacheSettings;
+use deputy_core::settings::{CacheSettings, Secret};
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
@@ -21,6 +22,7 @@ struct Limits {
 #[derive(Debug, Clone)]
 pub struct Cache {
     folder: PathBuf,
+    redis_url: Option<Secret>,
     limits: Limits,
 }
 
@@ -36,12 +38,10 @@ pub(crate) trait Session: Send {
 
 impl Cache {
     /// Touches nothing until it is used.
-    pub fn new(settings: &CacheSettings, default_folder: &Path) -> Self {
+    pub fn new(settings: &CacheSettings, folder: &Path) -> Self {
         Self {
-            folder: settings
-                .dir
-                .clone()
-                .unwrap_or_else(|| default_folder.to_owned()),
+            folder: folder.to_owned(),
+            redis_url: settings.redis_url.clone(),
             limits: Limits {
                 ttl: Duration::from_secs(u64::from(settings.ttl_days) * 24 * 3600),
                 max_bytes: u64::from(settings.max_megabytes) << 20,
@@ -57,14 +57,28 @@ impl Cache {
         if session.get(&[key])? != [Some(vec![1])] {
             return Err(CacheError("it lost what was just written".to_owned()));
         }
-        Ok(self.folder.display().to_string())
+        Ok(if self.redis_url.is_some() {
+            "Redis".to_owned()
+        } else {
+            self.folder.display().to_string()
+        })
     }
 
     pub(crate) fn open(&self, repository: &str) -> Result<Box<dyn Session>, CacheError> {
-        Ok(Box::new(embedded::Embedded::open(
-            &self.folder,
-            deputy_core::digest(&[repository]),
-            self.limits,
-        )?))
+        let repository = deputy_core::digest(&[repository]);
+        Ok(match &self.redis_url {
+            Some(url) => Box::new(redis::Redis::open(url.expose(), &repository, self.limits)?),
+            None => Box::new(embedded::Embedded::open(
+                &self.folder,
+                repository,
+                self.limits,
+            )?),
+        })
     }
+}
+
+fn now() -> i64 {
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .map_or(0, |elapsed| elapsed.as_secs() as i64)
 }

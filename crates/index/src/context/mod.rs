@@ -10,13 +10,14 @@ use deputy_git::{GitError, Repository};
 use serde::Serialize;
 pub use view::FileView;
 
-use crate::{FileId, Index};
+use crate::{BuildStats, FileId, Index, Reranker, TokenVectors};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Context {
     /// The most valuable file first, and each file from top to bottom.
     pub chunks: Vec<ContextChunk>,
     pub warnings: Vec<String>,
+    pub index: BuildStats,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -26,6 +27,8 @@ pub struct ContextChunk {
     pub end_line: u32,
     pub sources: Vec<Source>,
     pub reason: String,
+    /// The stable ids of the file's chunks that these lines are from.
+    pub ids: Vec<String>,
     /// The lines, each after its number.
     #[serde(skip)]
     pub code: String,
@@ -46,6 +49,19 @@ impl std::fmt::Display for ContextChunk {
 pub enum Source {
     Graph,
     Lexical,
+    Semantic,
+}
+
+impl Source {
+    pub const ALL: [Self; 3] = [Self::Graph, Self::Lexical, Self::Semantic];
+}
+
+/// The means of finding code.
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    pub sources: &'a [Source],
+    pub vectors: Option<&'a TokenVectors>,
+    pub reranker: Option<&'a dyn Reranker>,
 }
 
 /// Lines that would help, and how much.
@@ -55,7 +71,7 @@ struct Candidate {
     first_line: u32,
     last_line: u32,
     value: f32,
-    source: Source,
+    sources: Vec<Source>,
     reason: String,
 }
 
@@ -65,18 +81,20 @@ impl Index {
         &self,
         repository: &Repository,
         views: &[FileView<'_>],
+        search: Search<'_>,
         budget_tokens: usize,
     ) -> Result<Context, GitError> {
         let mut warnings = Vec::new();
-        let mut candidates = related::find(self, views);
-        match lookalikes::find(self, views) {
-            Ok(found) => candidates.extend(found),
-            Err(error) => warnings.push(format!(
-                "Code search failed, so only the code graph chose the context: {error}."
-            )),
+        let mut candidates = lookalikes::find(self, repository, views, search, &mut warnings)?;
+        if search.sources.contains(&Source::Graph) {
+            candidates.extend(related::find(self, views));
         }
         let chunks = pack::pack(self, repository, views, candidates, budget_tokens)?;
-        Ok(Context { chunks, warnings })
+        Ok(Context {
+            chunks,
+            warnings,
+            index: self.stats,
+        })
     }
 
     /// How each file of a change is shown to a reviewer.

@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 
 use deputy_core::text::{BYTES_PER_TOKEN, Text, shorten};
 use deputy_git::{GitError, Repository};
+use deputy_syntax::Outline;
 use rustc_hash::FxHashMap;
 
 use super::view::LONGEST_LINE;
@@ -79,7 +80,7 @@ pub(super) fn pack(
     }
     Ok(order
         .into_iter()
-        .flat_map(|id| pages[&id].chunks(&index.file(id).path))
+        .flat_map(|id| pages[&id].finish(&index.file(id).path, index.outline(id)))
         .collect())
 }
 
@@ -114,6 +115,18 @@ impl Page {
         bytes <= room
     }
 
+    fn finish(&self, path: &str, outline: &Outline) -> Vec<ContextChunk> {
+        let ids = outline.chunk_ids(|line| self.text.line(line).unwrap_or_default());
+        let mut shown = self.chunks(path);
+        for piece in &mut shown {
+            let touched = outline.chunks.iter().zip(&ids).filter(|(chunk, _)| {
+                chunk.first_line <= piece.end_line && piece.start_line <= chunk.last_line
+            });
+            piece.ids = touched.map(|(_, id)| format!("{path}#{id}")).collect();
+        }
+        shown
+    }
+
     fn chunks(&self, path: &str) -> Vec<ContextChunk> {
         let lines: Vec<u32> = self.chosen.iter().copied().collect();
         let chunk = |run: &[u32]| {
@@ -134,11 +147,12 @@ impl Page {
                 start_line,
                 end_line,
                 sources: here()
-                    .map(|candidate| candidate.source)
+                    .flat_map(|candidate| candidate.sources.iter().copied())
                     .collect::<BTreeSet<_>>()
                     .into_iter()
                     .collect(),
                 reason: reasons.join("; "),
+                ids: Vec::new(),
                 code: self
                     .text
                     .lines(start_line, end_line)

@@ -121,7 +121,7 @@ fn changed_symbols(index: &Index, view: &FileView<'_>, file: FileId) -> BTreeMap
 fn trust(basis: Basis, rivals: usize) -> f32 {
     match basis {
         Basis::Scope | Basis::Type => 1.0,
-        Basis::Name => 0.7 / rivals.max(1) as f32,
+        Basis::Name => 0.7 / (rivals.max(1) as f32).sqrt(),
     }
 }
 
@@ -137,7 +137,11 @@ impl<'a> Finder<'a> {
     fn what_is_used(&mut self, view: &FileView<'_>, old: &'a Outline, file: FileId, weight: f32) {
         let outline = self.index.outline(file);
         let added: BTreeSet<u32> = view.changed(Side::New).collect();
-        for line in view.new_lines() {
+        // What an unchanged line of a test uses says little about the change.
+        for line in view
+            .new_lines()
+            .filter(|line| added.contains(line) || !is_test(&view.diff.path))
+        {
             let (value, place) = if added.contains(&line) {
                 (1.0, "by the change")
             } else {
@@ -464,7 +468,7 @@ impl<'a> Finder<'a> {
             first_line,
             last_line,
             value,
-            source: Source::Graph,
+            sources: vec![Source::Graph],
             reason,
         });
     }

@@ -1,6 +1,6 @@
 //! Classes, their members, and what they inherit.
 
-use deputy_syntax::DefinitionKind;
+use deputy_syntax::{DefinitionKind, ModuleSystem};
 
 use super::resolve::unique;
 use super::{Resolver, Symbol, Target};
@@ -15,6 +15,14 @@ impl<'a> Resolver<'a> {
         for (index, definition) in outline.ancestry(scope) {
             let targets = match (definition.kind, definition.owner) {
                 (DefinitionKind::Class, _) => {
+                    return vec![Symbol {
+                        file,
+                        definition: index,
+                    }];
+                }
+                (DefinitionKind::Module, _)
+                    if self.index.file(file).modules() == Some(ModuleSystem::Ruby) =>
+                {
                     return vec![Symbol {
                         file,
                         definition: index,
@@ -124,6 +132,17 @@ impl<'a> Resolver<'a> {
                 .filter(names_class)
                 .filter(|&&member| self.classes_of(member).contains(&class)),
         );
+        // Ruby reopens classes and modules, and C# has partial classes.
+        let system = self.index.file(class.file).modules();
+        if found.is_empty() && matches!(system, Some(ModuleSystem::Ruby | ModuleSystem::DotNet)) {
+            let full_name = format!("{}.{name}", self.index.qualified_name(class));
+            let is_same_class = |member: &&Symbol| {
+                self.index.file(member.file).modules() == system
+                    && self.index.qualified_name(**member) == full_name
+                    && self.index.own_packages(member.file) == self.index.own_packages(class.file)
+            };
+            found.extend(self.named(name).iter().filter(is_same_class).take(4));
+        }
         found
     }
 
@@ -156,6 +175,27 @@ impl<'a> Resolver<'a> {
         classes
     }
 
+    /// A Go type implements an interface by having all its methods, without saying so.
+    fn implements(&self, class: Symbol, interface: Symbol) -> bool {
+        let outline = self.index.outline(interface.file);
+        let mut methods = outline
+            .definitions
+            .iter()
+            .filter(|found| {
+                found.parent == Some(interface.definition) && found.kind == DefinitionKind::Function
+            })
+            .peekable();
+        [class, interface]
+            .iter()
+            .all(|symbol| self.index.file(symbol.file).modules() == Some(ModuleSystem::Go))
+            && methods.peek().is_some()
+            && methods.all(|method| {
+                !self
+                    .class_member(class, outline.name(method.name))
+                    .is_empty()
+            })
+    }
+
     /// Other definitions of the same method along its class's family tree.
     pub fn relatives(&self, method: Symbol) -> Vec<(Symbol, Relation)> {
         let Some(&class) = self.classes_of(method).first() else {
@@ -176,8 +216,11 @@ impl<'a> Resolver<'a> {
             if lineage.contains(&other_class) {
                 return Some((other, Relation::Overridden));
             }
+            if self.implements(class, other_class) {
+                return Some((other, Relation::Overridden));
+            }
             let other_lineage = self.lineage(other_class);
-            if other_lineage.contains(&class) {
+            if other_lineage.contains(&class) || self.implements(other_class, class) {
                 return Some((other, Relation::Overriding));
             }
             declaring

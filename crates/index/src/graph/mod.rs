@@ -3,6 +3,7 @@
 
 mod hierarchy;
 mod modules;
+mod names;
 mod resolve;
 mod usages;
 

@@ -4,16 +4,16 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
-use deputy_syntax::{DefinitionKind, Import, Name, Receiver};
+use deputy_syntax::{DefinitionKind, ModuleSystem, Name, Receiver};
 use rustc_hash::FxHashMap;
 
-use super::{Module, Symbol, Target};
+use super::{Symbol, Target};
 use crate::{FileId, Index};
 
 /// Chains of assignments and re-exports can be endless.
 const DEEPEST_CHAIN: u32 = 40;
 /// With more namesakes than this, a name alone says nothing.
-const MOST_NAMESAKES: usize = 6;
+pub(super) const MOST_NAMESAKES: usize = 6;
 
 /// Methods of built-in types. On a receiver of unknown type, these are rarely the repository's.
 const COMMON_MEMBERS: &[&str] = &[
@@ -100,6 +100,12 @@ const COMMON_MEMBERS: &[&str] = &[
     "write",
 ];
 
+/// These yield what a container holds, and a container is typed here by what it holds.
+const ACCESSORS: &[&str] = &[
+    "as_mut", "as_ref", "at", "clone", "expect", "filter", "find", "first", "get", "iter", "last",
+    "lock", "pop", "shift", "unwrap", "values",
+];
+
 /// How a reference was resolved, from the surest way to the least sure.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Basis {
@@ -126,8 +132,8 @@ impl Resolution {
 pub(crate) struct Resolver<'a> {
     pub index: &'a Index,
     references: RefCell<FxHashMap<(FileId, u32), Rc<Resolution>>>,
-    modules: RefCell<FxHashMap<(FileId, Name), Option<Module>>>,
-    exports: RefCell<FxHashMap<(FileId, &'a str), Vec<Target>>>,
+    pub(super) modules: RefCell<FxHashMap<(FileId, Name), Vec<Target>>>,
+    pub(super) exports: RefCell<FxHashMap<(FileId, &'a str), Vec<Target>>>,
     by_name: OnceCell<FxHashMap<&'a str, Vec<Symbol>>>,
     depth: Cell<u32>,
 }
@@ -173,13 +179,35 @@ impl<'a> Resolver<'a> {
         let outline = self.index.outline(file);
         let reference = outline.reference(reference);
         let name = outline.name(reference.name);
+        let system = self.index.file(file).modules();
         let own_classes = || self.enclosing_classes(file, reference.scope).into_iter();
         let by_scope = |targets: Vec<Target>| Resolution {
             targets,
             basis: Basis::Scope,
         };
         match reference.receiver {
-            Receiver::Scope => by_scope(self.look_up(file, reference.scope, name)),
+            Receiver::Scope => {
+                // Java lets a variable and a method share a name.
+                let only_callables =
+                    system == Some(ModuleSystem::Jvm) && reference.call_lines.is_some();
+                let fits = |symbol: Symbol| {
+                    !only_callables
+                        || matches!(
+                            self.index.definition(symbol).kind,
+                            DefinitionKind::Function | DefinitionKind::Class
+                        )
+                };
+                match self.look_up_where(file, reference.scope, name, fits) {
+                    // These have ways to import that we do not follow.
+                    found
+                        if found.is_empty()
+                            && matches!(system, Some(ModuleSystem::DotNet | ModuleSystem::Php)) =>
+                    {
+                        self.guess(file, self.top_level_namesakes(file, name))
+                    }
+                    found => by_scope(found),
+                }
+            }
             Receiver::IsSelf => by_scope(own_classes().map(Target::Symbol).collect()),
             Receiver::IsSuper => by_scope(
                 own_classes()
@@ -199,142 +227,31 @@ impl<'a> Resolver<'a> {
                         basis: receiver.basis.max(inferred),
                     },
                     (true, true) if inferred == Basis::Scope => by_scope(vec![Target::External]),
+                    (true, _)
+                        if ACCESSORS.contains(&name)
+                            && holders.iter().filter_map(Target::symbol).any(|holder| {
+                                self.index.definition(holder).kind == DefinitionKind::Class
+                            }) =>
+                    {
+                        Resolution {
+                            targets: receiver.targets.clone(),
+                            basis: receiver.basis.max(Basis::Type),
+                        }
+                    }
+                    // A C++ namespace is no definition here, so its members stand at the top level.
+                    (true, _)
+                        if system == Some(ModuleSystem::Native)
+                            && receiver.targets.is_empty()
+                            && !self.top_level(file, name).is_empty() =>
+                    {
+                        Resolution {
+                            targets: self.top_level(file, name),
+                            basis: Basis::Name,
+                        }
+                    }
                     (true, _) => self.guess_member(file, name),
                 }
             }
-        }
-    }
-
-    /// What a bare name means in a scope.
-    pub fn look_up(&self, file: FileId, scope: Option<u32>, name: &'a str) -> Vec<Target> {
-        let implicit_self = self
-            .index
-            .file(file)
-            .language
-            .is_some_and(|language| language.implicit_self);
-        for (around, definition) in self.index.outline(file).ancestry(scope) {
-            let is_type = matches!(
-                definition.kind,
-                DefinitionKind::Class | DefinitionKind::Extension
-            );
-            let mut found = self.index.defined_in(file, Some(around), name);
-            if definition.kind == DefinitionKind::Variable
-                || is_type && !implicit_self && scope != Some(around)
-            {
-                found.retain(|&symbol| {
-                    self.index.definition(symbol).kind == DefinitionKind::Parameter
-                });
-            }
-            if found.is_empty() && implicit_self && (is_type || definition.owner.is_some()) {
-                found = self
-                    .enclosing_classes(file, Some(around))
-                    .into_iter()
-                    .flat_map(|class| self.class_member(class, name))
-                    .collect();
-            }
-            if !found.is_empty() {
-                return found.into_iter().map(Target::Symbol).collect();
-            }
-        }
-        self.top_level(file, name)
-    }
-
-    /// What a name means at the top of a file, which is also what importing it from there yields.
-    pub fn top_level(&self, file: FileId, name: &'a str) -> Vec<Target> {
-        if let Some(known) = self.exports.borrow().get(&(file, name)) {
-            return known.clone();
-        }
-        self.exports.borrow_mut().insert((file, name), Vec::new());
-        let targets = self.nested(|| {
-            let outline = self.index.outline(file);
-            let own = self
-                .index
-                .defined_in(file, None, name)
-                .into_iter()
-                .map(Target::Symbol);
-            let named = outline.imports.iter().filter(|import| {
-                import
-                    .local
-                    .is_some_and(|local| outline.name(local) == name)
-            });
-            let found = unique(own.chain(named.flat_map(|import| self.imported(file, import))));
-            if !found.is_empty() {
-                return found;
-            }
-            let wildcards = outline
-                .imports
-                .iter()
-                .filter(|import| import.local.is_none());
-            let mut modules = wildcards.filter_map(|import| self.module(file, import.module?));
-            modules
-                .find_map(|module| {
-                    Some(self.module_member(&module, name)).filter(|found| !found.is_empty())
-                })
-                .unwrap_or_default()
-        });
-        self.exports
-            .borrow_mut()
-            .insert((file, name), targets.clone());
-        targets
-    }
-
-    pub fn imported(&self, file: FileId, import: &Import) -> Vec<Target> {
-        let name = import.name.map(|name| self.index.outline(file).name(name));
-        let Some(module) = import.module else {
-            return name
-                .map(|name| self.top_level(file, name))
-                .unwrap_or_default();
-        };
-        match (self.module(file, module), name) {
-            (None, _) => vec![Target::External],
-            (Some(module), None) => vec![Target::Module(module)],
-            (Some(module), Some(name)) => match self.module_member(&module, name) {
-                // A CommonJS module is its own default export.
-                found if found.is_empty() && name == "default" => vec![Target::Module(module)],
-                found => found,
-            },
-        }
-    }
-
-    pub fn module(&self, file: FileId, written: Name) -> Option<Module> {
-        let find = || {
-            self.index
-                .find_module(file, self.index.outline(file).name(written))
-        };
-        self.modules
-            .borrow_mut()
-            .entry((file, written))
-            .or_insert_with(find)
-            .clone()
-    }
-
-    fn module_member(&self, module: &Module, name: &'a str) -> Vec<Target> {
-        let found = unique(
-            self.index
-                .module_files(module)
-                .into_iter()
-                .flat_map(|file| self.top_level(file, name)),
-        );
-        if found.is_empty() {
-            self.index
-                .submodule(module, name)
-                .map(Target::Module)
-                .into_iter()
-                .collect()
-        } else {
-            found
-        }
-    }
-
-    fn member(&self, holder: &Target, name: &'a str) -> Vec<Target> {
-        match holder {
-            Target::Symbol(symbol) => self
-                .class_member(*symbol, name)
-                .into_iter()
-                .map(Target::Symbol)
-                .collect(),
-            Target::Module(module) => self.module_member(module, name),
-            Target::External => Vec::new(),
         }
     }
 
@@ -383,33 +300,54 @@ impl<'a> Resolver<'a> {
     }
 
     fn guess_member(&self, file: FileId, name: &str) -> Resolution {
-        let modules = |file: FileId| {
-            self.index
-                .file(file)
-                .language
-                .map(|language| language.modules)
-        };
         let is_member = |symbol: &Symbol| {
             let definition = self.index.definition(*symbol);
             (definition.parent.is_some() || definition.owner.is_some())
-                && modules(symbol.file) == modules(file)
+                && self.index.file(symbol.file).modules() == self.index.file(file).modules()
         };
-        let mut namesakes: Vec<Symbol> = if COMMON_MEMBERS.contains(&name) {
-            Vec::new()
-        } else {
-            self.named(name).iter().copied().filter(is_member).collect()
-        };
+        let is_common = COMMON_MEMBERS
+            .iter()
+            .any(|common| common.eq_ignore_ascii_case(name));
+        self.guess(
+            file,
+            if is_common {
+                Vec::new()
+            } else {
+                self.named(name).iter().copied().filter(is_member).collect()
+            },
+        )
+    }
+
+    fn guess(&self, file: FileId, mut namesakes: Vec<Symbol>) -> Resolution {
         let is_production =
             |file: FileId| !deputy_core::file_kind::is_test(&self.index.file(file).path);
         namesakes.retain(|symbol| symbol.file == file || is_production(symbol.file));
-        let owners = unique(
-            namesakes
-                .iter()
-                .take(100)
-                .map(|&symbol| (symbol.file, self.index.definition(symbol).parent)),
-        );
-        if owners.len() > MOST_NAMESAKES {
-            namesakes.clear();
+        // A file that names a class probably deals with it.
+        let names = &self.index.outline(file).names;
+        let is_named_here = |symbol: &Symbol| {
+            let (outline, found) = (
+                self.index.outline(symbol.file),
+                self.index.definition(*symbol),
+            );
+            found
+                .owner
+                .or(found.parent.map(|parent| outline.definition(parent).name))
+                .is_some_and(|owner| names.find(outline.name(owner)).is_some())
+        };
+        let owners = |symbols: &[Symbol]| {
+            unique(
+                symbols
+                    .iter()
+                    .take(100)
+                    .map(|&symbol| (symbol.file, self.index.definition(symbol).parent)),
+            )
+            .len()
+        };
+        if owners(&namesakes) > MOST_NAMESAKES {
+            namesakes.retain(is_named_here);
+            if owners(&namesakes) > 2 * MOST_NAMESAKES {
+                namesakes.clear();
+            }
         }
         Resolution {
             targets: namesakes.into_iter().map(Target::Symbol).collect(),

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{Module, folders_around, join};
 use crate::{FileId, Index};
 
+#[derive(Default)]
 pub(super) struct Packages {
     /// Every folder with Python files somewhere below it.
     folders: FxHashSet<String>,
@@ -63,7 +64,7 @@ impl Packages {
             .filter_map(|root| self.at(index, &join(root, &relative)));
         // A bare folder counts only if no real module has the name.
         let first = found.next()?;
-        let has_code = |module: &Module| !index.module_files(module).is_empty();
+        let has_code = |module: &Module| index.module_file(module).is_some();
         Some(if has_code(&first) {
             first
         } else {
