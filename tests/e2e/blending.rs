@@ -68,24 +68,3 @@ fn overlapping_findings_become_one_even_if_the_model_cannot_merge_them() {
         assert_eq!(each(&report["dropped"], "stage"), ["duplicates", "merge"]);
     }
 }
-
-#[test]
-fn too_many_findings_are_capped_by_severity() {
-    let lines: Vec<u32> = (1..=65).collect();
-    let findings: Vec<_> = lines
-        .iter()
-        .map(|&line| {
-            comment("app.py", line, "Fails.")
-                .with("severity", if line > 62 { "critical" } else { "low" })
-        })
-        .collect();
-    let model = ScriptedModel::reporting(&findings);
-    let report = Deputy::new(&model.settings())
-        .review(&editing(&lines))
-        .json();
-    assert_eq!(
-        each(&report["findings"], "line"),
-        [63, 64, 65, 1, 2, 3, 4, 5, 6, 7]
-    );
-    assert_eq!(each(&report["dropped"], "stage"), ["cap"; 55]);
-}

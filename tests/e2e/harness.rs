@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use deputy_testkit::forge::{FakeForge, Kind, Webhook};
-use deputy_testkit::model::{Comment, ScriptedModel};
+use deputy_testkit::model::{Call, Comment, Reply, ScriptedModel, comment};
 use deputy_testkit::{Repo, request, wait_for};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -356,4 +356,25 @@ pub fn assert_lacks(text: impl ToString, unwanted: &str) {
         !text.contains(unwanted),
         "did not expect {unwanted:?} in:\n{text}"
     );
+}
+
+/// A local review of `editing(&[5, 40])`. `settings` go on in the model's section.
+pub fn review(model: &ScriptedModel, settings: &str) -> Run {
+    Deputy::new(&format!("{}{settings}", model.settings())).review(&editing(&[5, 40]))
+}
+
+pub fn one_finding(call: &Call) -> Option<Reply> {
+    (call.step == "error/reflect").then(|| Reply::findings(&[comment("app.py", 5, "Fails.")]))
+}
+
+/// The agents that were asked for a first pass, sorted.
+pub fn agents_called(model: &ScriptedModel) -> Vec<String> {
+    let steps = model
+        .calls()
+        .into_iter()
+        .filter_map(|call| call.step.strip_suffix("/review").map(str::to_owned));
+    steps
+        .collect::<std::collections::BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }

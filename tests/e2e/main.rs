@@ -1,18 +1,27 @@
 //! Drives the `deputy` binary as its users do. One test binary, because linking is slow.
 
+mod audit;
 mod blending;
+mod budget;
 mod cache;
+mod checks;
 mod context;
 mod files;
 mod graph;
 mod harness;
+mod knowledge;
 mod local;
 mod models;
 mod placement;
+mod providers;
 #[cfg(feature = "real-services")]
 mod real;
 mod recovery;
 mod repeats;
+mod sarif;
 mod settings;
+mod size;
 mod strangers;
+mod tools;
+mod verifier;
 mod webhooks;

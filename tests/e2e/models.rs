@@ -2,17 +2,9 @@ use std::time::Duration;
 
 use deputy_testkit::Repo;
 use deputy_testkit::forge::Kind;
-use deputy_testkit::model::{API_KEY, Call, Reply, ScriptedModel, comment};
+use deputy_testkit::model::{API_KEY, Reply, ScriptedModel, comment};
 
 use crate::harness::*;
-
-fn review(model: &ScriptedModel, settings: &str) -> Run {
-    Deputy::new(&format!("{}{settings}", model.settings())).review(&editing(&[5, 40]))
-}
-
-fn one_finding(call: &Call) -> Option<Reply> {
-    (call.step == "error/reflect").then(|| Reply::findings(&[comment("app.py", 5, "Fails.")]))
-}
 
 #[test]
 fn a_model_that_always_fails_never_looks_like_a_clean_review() {
@@ -176,7 +168,8 @@ fn refused_parameters_are_dropped_or_renamed() {
 fn each_provider_reviews_and_counts_its_tokens() {
     for (provider, path) in [
         ("anthropic", "/v1/messages"),
-        ("openai", "/v1/chat/completions"),
+        ("openai", "/v1/responses"),
+        ("azure", "/openai/v1/responses"),
         ("ollama", "/api/chat"),
     ] {
         let model = ScriptedModel::new(one_finding);
@@ -191,10 +184,7 @@ fn each_provider_reviews_and_counts_its_tokens() {
         assert!(answered.iter().all(|call| call.path == path));
         assert_eq!(
             report["usage"]["input_tokens"],
-            answered
-                .iter()
-                .map(|call| call.prompt.len() / 4)
-                .sum::<usize>()
+            answered.iter().map(|call| call.tokens).sum::<usize>()
         );
     }
 }

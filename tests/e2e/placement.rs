@@ -124,7 +124,7 @@ fn renamed_and_deleted_files() {
 fn a_suggestion_that_holds_a_fence_gets_a_longer_one() {
     let repo = Repo::changing(
         &[("README.md", "Intro\n")],
-        &[("README.md", "Intro\nRun it.\n")],
+        &[("README.md", "Intro\nRun it.\n"), ("run.py", "a = 1\n")],
     );
     let scene = Scene::new(
         Kind::GitHubApp,

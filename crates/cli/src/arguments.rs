@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use deputy_core::finding::Severity;
+use deputy_core::settings::Pattern;
 
 /// Diff Deputy reviews pull requests: it sees the whole repository, and says little.
 #[derive(Debug, Parser)]
@@ -24,7 +25,7 @@ pub struct Arguments {
 pub enum Command {
     /// Take webhooks and review pull requests
     Serve(Serve),
-    /// Review a change in a local repository
+    /// Review a change in a local repository, or audit its files
     Review(Review),
     /// Show the related code that the agents would see for a change
     Context(Context),
@@ -65,6 +66,15 @@ pub struct ChangeSelection {
 pub struct Review {
     #[command(flatten)]
     pub change: ChangeSelection,
+    /// Audit the files that match, as they are; with --base, review only their changes
+    #[arg(long, value_name = "GLOB", num_args = 1.., value_parser = |glob: &str| Pattern::try_from(glob.to_owned()))]
+    pub paths: Vec<Pattern>,
+    /// What to look for, in plain words
+    #[arg(long, value_name = "TEXT")]
+    pub focus: Option<String>,
+    /// Add another analyser's results on the changed lines; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Vec<PathBuf>,
     /// Exit with 1 if a finding is this severe or worse: critical, high, medium or low
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<Severity>,

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use deputy_core::settings::Settings;
 use deputy_git::Repository;
 use deputy_http::Client;
-use deputy_llm::Models;
-use deputy_review::{Engine, History, RepositorySettings, Retrieval, Subject};
+use deputy_review::{Budget, Engine, History, RepositorySettings, Request, Standing, Subject};
 
 use crate::arguments::ChangeSelection;
 use crate::failure::{Exit, Failure};
@@ -16,11 +15,11 @@ pub fn client(settings: &Settings) -> Result<Client, Failure> {
 }
 
 pub fn engine(settings: &Settings) -> Result<Engine, Failure> {
-    let client = client(settings)?;
-    Ok(Engine {
-        models: Models::new(settings.model_specs(), &client),
-        retrieval: Retrieval::new(settings, &crate::settings::cache_folder(), &client),
-    })
+    Ok(Engine::new(
+        settings,
+        &crate::settings::cache_folder(),
+        &client(settings)?,
+    ))
 }
 
 /// The commit messages stand in for a pull request's title and description.
@@ -45,6 +44,10 @@ pub async fn subject(settings: &Settings, selection: &ChangeSelection) -> Result
         .to_owned(),
         description: description.to_owned(),
         history: History::default(),
+        from_fork: false,
+        request: Request::default(),
+        sarif: Arc::default(),
+        budget: Budget::new(&settings.limits, Standing::default()),
     })
 }
 

@@ -14,6 +14,8 @@ pub const HUNK_CONTEXT: usize = 3;
 pub struct Change {
     pub files: Vec<FileDiff>,
     pub skipped: Vec<SkippedFile>,
+    /// These are among the skipped too: only the check for known vulnerabilities reads them.
+    pub lock_files: Vec<FileDiff>,
 }
 
 impl Change {
@@ -138,6 +140,18 @@ impl FileDiff {
             rows,
             hunks,
         }
+    }
+
+    /// A whole file, as if it were new.
+    pub fn added(path: &str, text: Text) -> Self {
+        Self::new(
+            path.to_owned(),
+            path.to_owned(),
+            FileStatus::Added,
+            Text::default(),
+            text,
+            None,
+        )
     }
 
     /// An edit of one file, from its two versions.

@@ -17,6 +17,7 @@ pub enum SkipReason {
     Minified,
     Vendored,
     Data,
+    OutOfFocus,
     TooLarge { bytes: u64 },
     Ignored { pattern: String },
 }
@@ -34,6 +35,7 @@ impl fmt::Display for SkipReason {
             Self::Minified => f.write_str("minified code"),
             Self::Vendored => f.write_str("vendored code"),
             Self::Data => f.write_str("data file"),
+            Self::OutOfFocus => f.write_str("the audit's plan left it out"),
             Self::TooLarge { bytes } => write!(
                 f,
                 "too large: {:.1} MB, and the limit is {} MB",

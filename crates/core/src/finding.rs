@@ -63,6 +63,8 @@ pub struct Finding {
     pub corrective_code: String,
     /// `corrective_code` replaces exactly the lines from `line` to `end_line`.
     pub applicable: bool,
+    /// The lines that prove it. Each was checked to exist in the head.
+    pub evidence: Vec<Evidence>,
     /// Names the place by its content, so it outlives rewording and moved lines.
     pub fingerprint: String,
     /// The file's name before the change, if it was renamed.
@@ -74,6 +76,33 @@ pub struct Finding {
     /// The code that the model says it means. Anchoring trusts this over the line number.
     #[serde(skip)]
     pub quoted_code: String,
+    /// Which of the findings that it was shown a model means by this one.
+    #[serde(skip)]
+    pub answers: Option<usize>,
+    /// The part of a large change that its agent was reading.
+    #[serde(skip)]
+    pub part: Option<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub path: String,
+    pub line: u32,
+    pub end_line: u32,
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&location(&self.path, self.line, self.end_line))
+    }
+}
+
+fn location(path: &str, line: u32, end_line: u32) -> String {
+    if end_line > line {
+        format!("{path}:{line}-{end_line}")
+    } else {
+        format!("{path}:{line}")
+    }
 }
 
 impl Finding {
@@ -86,11 +115,7 @@ impl Finding {
 
     /// "src/app.py:12" or "src/app.py:12-14".
     pub fn location(&self) -> String {
-        if self.end_line > self.line {
-            format!("{}:{}-{}", self.path, self.line, self.end_line)
-        } else {
-            format!("{}:{}", self.path, self.line)
-        }
+        location(&self.path, self.line, self.end_line)
     }
 }
 
@@ -142,6 +167,7 @@ pub enum Stage {
     AlreadySaid,
     Threshold,
     Duplicates,
+    Verify,
     Merge,
     Rank,
     Cap,

@@ -4,6 +4,7 @@ pub mod diff;
 pub mod file_kind;
 pub mod finding;
 pub mod report;
+pub mod sarif;
 pub mod secrets;
 pub mod settings;
 pub mod text;

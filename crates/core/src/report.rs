@@ -1,5 +1,6 @@
 //! The result of a review. Its JSON form is public, and is stored: add fields, never rename them.
 
+use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,8 @@ pub struct Report {
     pub dropped: Vec<Dropped>,
     pub files: Vec<FileReport>,
     pub usage: Usage,
+    /// By the name in `X-Deputy-Step`.
+    pub usage_by_step: BTreeMap<String, Usage>,
     /// Everything that the reader should know about how the review went, failures included.
     pub warnings: Vec<String>,
     /// The configured parts that failed. A review that is partial by choice has none.
@@ -181,6 +184,35 @@ pub struct Usage {
     pub cached_input_tokens: u64,
     pub cache_write_tokens: u64,
     pub output_tokens: u64,
+    /// In the currency of the operator's prices. `None` if no model that answered has any.
+    pub cost: Option<f64>,
+}
+
+impl Usage {
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens + self.output_tokens
+    }
+}
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "{} tokens in ({} cached), {} out",
+            self.input_tokens, self.cached_input_tokens, self.output_tokens
+        )?;
+        self.cost
+            .map_or(Ok(()), |cost| write!(f, ", cost {cost:.3}"))
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |mut total, usage| {
+            total += usage;
+            total
+        })
+    }
 }
 
 impl AddAssign for Usage {
@@ -190,6 +222,7 @@ impl AddAssign for Usage {
         self.cached_input_tokens += other.cached_input_tokens;
         self.cache_write_tokens += other.cache_write_tokens;
         self.output_tokens += other.output_tokens;
+        self.cost = self.cost.into_iter().chain(other.cost).reduce(|a, b| a + b);
     }
 }
 

@@ -22,7 +22,7 @@ pub use error::{ForgeError, Result};
 pub use markers::{Posted, ReviewedHead};
 pub use publish::{Publication, read_posted};
 use serde::{Deserialize, Serialize};
-pub use webhook::{Delivery, Event, Trigger, WebhookError, read_webhook};
+pub use webhook::{Delivery, Event, Trigger, WebhookError, is_repository_name, read_webhook};
 
 #[async_trait]
 pub trait Forge: Send + Sync {
@@ -96,6 +96,8 @@ pub struct PullRequest {
     pub open: bool,
     pub draft: bool,
     pub from_fork: bool,
+    /// The forge says that the author belongs to the project.
+    pub by_member: bool,
     pub head: String,
     /// Where the target repository keeps the head, which is the only place for a fork's.
     pub head_ref: String,

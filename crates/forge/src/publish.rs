@@ -22,6 +22,8 @@ pub struct Publication<'a> {
     pub pull: &'a PullRef,
     pub state: &'a PullRequest,
     pub report: &'a Report,
+    /// Where the whole report can be read, if the summary has to be cut.
+    pub report_url: Option<&'a str>,
 }
 
 impl Publication<'_> {
@@ -44,6 +46,7 @@ impl Publication<'_> {
             forge: self.forge,
             pull: self.pull,
             report: self.report,
+            report_url: self.report_url,
         };
         let is_missing = |finding: &&Finding| {
             finding.placement == Placement::Inline

@@ -30,6 +30,8 @@ pub enum Event {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Trigger {
+    /// Not a webhook: the user's CI posted its results.
+    Sarif,
     Opened,
     Reopened,
     Ready,
@@ -149,7 +151,7 @@ fn review_event(payload: &Value, trigger: Trigger) -> Result<Event, WebhookError
 }
 
 /// The name becomes part of URLs, so it must not be able to leave its place in them.
-fn is_repository_name(name: &str) -> bool {
+pub fn is_repository_name(name: &str) -> bool {
     let is_part = |part: &str| {
         !matches!(part, "" | "." | "..")
             && part

@@ -50,6 +50,8 @@ struct Pull {
     state: String,
     #[serde(default)]
     draft: bool,
+    /// Gitea has none.
+    author_association: Option<String>,
     head: Branch,
     base: Branch,
 }
@@ -76,6 +78,7 @@ pub(crate) async fn pull_request(rest: &Rest, pull: &PullRef) -> Result<PullRequ
         user,
         state,
         draft,
+        author_association,
         head,
         base,
     } = rest.get(&pull.path("pulls", "")).await?;
@@ -96,6 +99,10 @@ pub(crate) async fn pull_request(rest: &Rest, pull: &PullRef) -> Result<PullRequ
         open: state == "open",
         draft,
         from_fork,
+        by_member: matches!(
+            author_association.as_deref(),
+            Some("OWNER" | "MEMBER" | "COLLABORATOR")
+        ),
         head: head.sha,
         head_ref: format!("refs/pull/{}/head", pull.number),
         source_branch: head.name,

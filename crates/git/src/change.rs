@@ -37,6 +37,17 @@ impl Version {
 impl Repository {
     /// What `head` changes against `base`, with renames. Every changed path is read or skipped.
     pub fn change(&self, base: &str, head: &str, ignored: &PathPatterns) -> Result<Change> {
+        self.change_within(base, head, ignored, &|_| true)
+    }
+
+    /// The same, as if nothing but the wanted paths had changed.
+    pub fn change_within(
+        &self,
+        base: &str,
+        head: &str,
+        ignored: &PathPatterns,
+        is_wanted: &dyn Fn(&str) -> bool,
+    ) -> Result<Change> {
         let listing = self.git.bytes(&[
             "diff-tree",
             "-r",
@@ -48,34 +59,49 @@ impl Repository {
             base,
             head,
         ])?;
-        let edits = self.edits(base, head)?;
+        let mut entries = parse_listing(&String::from_utf8_lossy(&listing));
+        entries.retain(|entry| is_wanted(&entry.new.path));
+        let edits = if entries.iter().any(|entry| entry.old.is_file()) {
+            self.edits(base, head)?
+        } else {
+            EditsByBlobs::new()
+        };
         let mut blobs = self.blobs()?;
         let mut change = Change::default();
-        for entry in parse_listing(&String::from_utf8_lossy(&listing)) {
-            match read_versions(&entry, ignored, &mut blobs)? {
-                Ok((old, new)) => {
-                    let status = match (entry.old.is_file(), entry.new.is_file()) {
-                        (false, _) => FileStatus::Added,
-                        (_, false) => FileStatus::Deleted,
-                        _ if entry.old.path != entry.new.path => FileStatus::Renamed,
-                        _ => FileStatus::Modified,
-                    };
-                    let edits = edits
-                        .get(&format!("{}..{}", entry.old.blob, entry.new.blob))
-                        .filter(|edits| !edits.is_empty());
-                    change.files.push(FileDiff::new(
-                        entry.new.path,
-                        entry.old.path,
+        for entry in entries {
+            let mut read = |read_locks: bool| -> Result<std::result::Result<FileDiff, SkipReason>> {
+                let status = match (entry.old.is_file(), entry.new.is_file()) {
+                    (false, _) => FileStatus::Added,
+                    (_, false) => FileStatus::Deleted,
+                    _ if entry.old.path != entry.new.path => FileStatus::Renamed,
+                    _ => FileStatus::Modified,
+                };
+                let edits = edits
+                    .get(&format!("{}..{}", entry.old.blob, entry.new.blob))
+                    .filter(|edits| !edits.is_empty());
+                let texts = read_versions(&entry, ignored, read_locks, &mut blobs)?;
+                Ok(texts.map(|(old, new)| {
+                    FileDiff::new(
+                        entry.new.path.clone(),
+                        entry.old.path.clone(),
                         status,
                         old,
                         new,
                         edits.map(Vec::as_slice),
-                    ));
+                    )
+                }))
+            };
+            match read(false)? {
+                Ok(file) => change.files.push(file),
+                Err(reason) => {
+                    if reason == SkipReason::LockFile {
+                        change.lock_files.extend(read(true)?);
+                    }
+                    change.skipped.push(SkippedFile {
+                        path: entry.new.path,
+                        reason,
+                    });
                 }
-                Err(reason) => change.skipped.push(SkippedFile {
-                    path: entry.new.path,
-                    reason,
-                }),
             }
         }
         Ok(change)
@@ -83,11 +109,10 @@ impl Repository {
 
     /// Files that git calls binary get no entry; `FileDiff` compares those that are text after all.
     fn edits(&self, base: &str, head: &str) -> Result<EditsByBlobs> {
-        let empty_tree = self.git.text(&["hash-object", "-t", "tree", "--stdin"])?;
         let git = self
             .git
             .clone()
-            .env("GIT_ATTR_SOURCE", empty_tree)
+            .env("GIT_ATTR_SOURCE", self.empty_tree()?)
             .config("core.bigFileThreshold", MAX_FILE_BYTES.to_string());
         let mut command = git.command(&[
             "diff-tree",
@@ -189,6 +214,7 @@ fn parse_hunk_side(side: &str) -> Option<(u32, u32)> {
 fn read_versions(
     entry: &Entry,
     ignored: &PathPatterns,
+    is_lock_file: bool,
     blobs: &mut BlobReader,
 ) -> Result<std::result::Result<(Text, Text), SkipReason>> {
     let Entry { old, new } = entry;
@@ -203,7 +229,9 @@ fn read_versions(
                 pattern: pattern.to_owned(),
             }),
     };
-    if let Some(reason) = by_name.or_else(|| file_kind::skip_by_path(&new.path)) {
+    if let Some(reason) =
+        by_name.or_else(|| file_kind::skip_by_path(&new.path).filter(|_| !is_lock_file))
+    {
         return Ok(Err(reason));
     }
 
@@ -229,7 +257,9 @@ fn read_versions(
         (Err(reason), _) if deleted => return Ok(Err(reason)),
         (old, Ok(new)) => (old.unwrap_or_default(), new),
     };
-    let by_content = |text: &Text| file_kind::skip_by_content(&new.path, text.as_str());
+    let by_content = |text: &Text| {
+        file_kind::skip_by_content(&new.path, text.as_str()).filter(|_| !is_lock_file)
+    };
     let reason = match by_content(if deleted { &old_text } else { &new_text }) {
         // Adding a notice to a file that people wrote must not hide the rest of the edit.
         Some(SkipReason::Generated) if old.is_file() && by_content(&old_text).is_none() => None,

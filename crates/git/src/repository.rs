@@ -32,6 +32,10 @@ impl Repository {
         ])
     }
 
+    pub fn empty_tree(&self) -> Result<String> {
+        self.git.text(&["hash-object", "-t", "tree", "--stdin"])
+    }
+
     pub fn merge_base(&self, one: &str, other: &str) -> Result<String> {
         self.git
             .answer(&["merge-base", one, other])?

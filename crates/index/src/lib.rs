@@ -2,6 +2,7 @@
 //!
 //! Everything here blocks, so async callers use a blocking thread.
 
+mod breakage;
 mod build;
 mod cache;
 mod context;
@@ -10,16 +11,19 @@ mod facts;
 mod graph;
 mod lexical;
 mod locate;
+mod lookup;
 mod semantic;
 mod words;
 
 use std::sync::OnceLock;
 
+pub use breakage::{Breakage, BrokenUse};
 pub use build::{BuildStats, IndexOptions};
 pub use cache::{Cache, CacheError};
 pub use context::{Context, ContextChunk, FileView, Search, Source};
 use deputy_syntax::{Chunk, Language, Outline};
 pub use locate::RankedFile;
+pub use lookup::Place;
 use rustc_hash::FxHashMap;
 pub use semantic::{Reranker, SemanticModel, TokenVectors};
 

@@ -2,14 +2,12 @@
 
 use deputy_core::report::Usage;
 use deputy_core::settings::ModelSpec;
-use deputy_http::RequestBuilder;
 use serde_json::{Value, json};
 
-use crate::protocol::{Dispensable, Protocol, count, text_of, without_nulls};
-use crate::{Answer, Block, Message, ModelError, Request};
-
-/// Gateways and older models take this version too.
-const VERSION: &str = "2023-06-01";
+use crate::protocol::{
+    Protocol, arguments_as_object, count, text_of, tool_call, unless_empty, without_nulls,
+};
+use crate::{Answer, Message, ModelError, Request};
 
 pub(crate) struct Anthropic;
 
@@ -18,22 +16,15 @@ impl Protocol for Anthropic {
         format!("{}/v1/messages", spec.base_url.trim_end_matches("/v1"))
     }
 
-    fn authorize(&self, request: RequestBuilder, spec: &ModelSpec) -> RequestBuilder {
-        let request = request.header("anthropic-version", VERSION);
-        match &spec.api_key {
-            Some(key) => request.header("x-api-key", key.expose()),
-            None => request,
-        }
-    }
-
     fn body(&self, request: &Request, spec: &ModelSpec) -> Value {
         without_nulls(json!({
             "model": spec.model,
             "max_tokens": spec.max_output_tokens,
             "temperature": spec.temperature,
             "output_config": spec.effort.as_ref().map(|effort| json!({ "effort": effort })),
+            "tools": unless_empty(request.tools.iter().map(|tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters }))),
             "system": request.system,
-            "messages": request.messages.iter().map(message).collect::<Vec<_>>(),
+            "messages": self.messages(request, spec),
         }))
     }
 
@@ -53,40 +44,66 @@ impl Protocol for Anthropic {
             count(&usage["cache_read_input_tokens"]),
             count(&usage["cache_creation_input_tokens"]),
         );
+        let blocks = body["content"].as_array().cloned().unwrap_or_default();
         Ok(Answer {
+            tool_calls: blocks
+                .iter()
+                .filter(|block| block["type"] == "tool_use")
+                .map(|block| {
+                    tool_call(
+                        block["id"].as_str().unwrap_or_default(),
+                        &block["name"],
+                        &block["input"],
+                    )
+                })
+                .collect(),
+            blocks,
+            origin: String::new(),
             text: text_of(&body["content"]),
             // The list of reasons grows, and an unknown one must not pass for a whole answer.
             cut_off: !matches!(stop_reason, "end_turn" | "stop_sequence" | "tool_use"),
             usage: Usage {
-                calls: 1,
                 input_tokens: count(&usage["input_tokens"]) + cached + written,
                 cached_input_tokens: cached,
                 cache_write_tokens: written,
                 output_tokens: count(&usage["output_tokens"]),
+                ..Usage::default()
             },
         })
     }
-
-    fn dispensable(&self) -> &'static [Dispensable] {
-        const {
-            &[
-                Dispensable::plain("temperature"),
-                Dispensable::plain("output_config"),
-            ]
-        }
-    }
 }
 
-fn message(message: &Message) -> Value {
-    let block = |block: &Block| {
-        without_nulls(
-            json!({ "type": "text", "text": block.text, "cache_control": block.shared.then(|| json!({ "type": "ephemeral" })) }),
-        )
-    };
-    match message {
-        Message::User(blocks) => {
-            json!({ "role": "user", "content": blocks.iter().map(block).collect::<Vec<_>>() })
+impl Anthropic {
+    fn messages(&self, request: &Request, spec: &ModelSpec) -> Vec<Value> {
+        let mark = |wanted: bool| wanted.then(|| json!({ "type": "ephemeral" }));
+        let text = |text: &str, shared: bool| {
+            without_nulls(json!({ "type": "text", "text": text, "cache_control": mark(shared) }))
+        };
+        let last_results = request
+            .messages
+            .iter()
+            .rposition(|message| matches!(message, Message::ToolResults(_)));
+        let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
+        for (index, message) in request.messages.iter().enumerate() {
+            let (role, blocks) = match message {
+                Message::User(blocks) => ("user", blocks.iter().map(|block| text(&block.text, block.shared)).collect()),
+                Message::Assistant(answer) => ("assistant", self.blocks_of(answer, spec).map(<[Value]>::to_vec).unwrap_or_else(|| {
+                    let calls = answer.tool_calls.iter().map(|call| json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": arguments_as_object(call) }));
+                    (!answer.text.is_empty()).then(|| text(&answer.text, false)).into_iter().chain(calls).collect()
+                })),
+                // One mark moves along with the tool results, so that each turn pays only for what is new.
+                Message::ToolResults(results) => ("user", results.iter().enumerate().map(|(at, (call, result))| {
+                    without_nulls(json!({ "type": "tool_result", "tool_use_id": call.id, "content": result, "cache_control": mark(last_results == Some(index) && at + 1 == results.len()) }))
+                }).collect()),
+            };
+            match turns.last_mut() {
+                Some((last_role, earlier)) if *last_role == role => earlier.extend(blocks),
+                _ => turns.push((role, blocks)),
+            }
         }
-        Message::Assistant(answer) => json!({ "role": "assistant", "content": answer.text }),
+        turns
+            .into_iter()
+            .map(|(role, content)| json!({ "role": role, "content": content }))
+            .collect()
     }
 }

@@ -4,17 +4,24 @@ use deputy_core::report::Usage;
 use deputy_core::settings::{ModelSpec, Provider};
 use serde_json::{Value, json};
 
-use crate::protocol::{Dispensable, Protocol, count, plain_messages, text_of, without_nulls};
+use crate::protocol::{
+    Protocol, arguments_as_object, count, plain_calls, plain_messages, plain_tools, text_of,
+    without_nulls,
+};
 use crate::{Answer, ModelError, Request};
 
 pub(crate) struct ChatCompletions;
 
 impl Protocol for ChatCompletions {
     fn url(&self, spec: &ModelSpec) -> String {
-        format!(
-            "{}/chat/completions",
-            spec.base_url.trim_end_matches("/chat/completions")
-        )
+        match (spec.provider, &spec.api_version) {
+            (Provider::Azure, Some(version)) => format!(
+                "{}/openai/deployments/{}/chat/completions?api-version={version}",
+                azure_resource(spec),
+                spec.model
+            ),
+            _ => format!("{}/chat/completions", api_root(spec)),
+        }
     }
 
     fn body(&self, request: &Request, spec: &ModelSpec) -> Value {
@@ -29,7 +36,9 @@ impl Protocol for ChatCompletions {
             limit: spec.max_output_tokens,
             "temperature": spec.temperature,
             "reasoning_effort": spec.effort,
-            "messages": plain_messages(request),
+            "prompt_cache_key": request.cache_key.as_ref().filter(|_| spec.provider != Provider::OpenaiCompatible),
+            "tools": plain_tools(&request.tools),
+            "messages": plain_messages(request, |call| arguments_as_object(call).to_string().into()),
         }))
     }
 
@@ -58,31 +67,33 @@ impl Protocol for ChatCompletions {
         let usage = &body["usage"];
         Ok(Answer {
             text: text_of(&choice["message"]["content"]),
+            tool_calls: plain_calls(&choice["message"]),
             cut_off: finish_reason == "length",
             usage: Usage {
-                calls: 1,
                 input_tokens: count(&usage["prompt_tokens"]),
                 cached_input_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"]),
                 cache_write_tokens: count(&usage["prompt_tokens_details"]["cache_write_tokens"]),
                 output_tokens: count(&usage["completion_tokens"]),
+                ..Usage::default()
             },
+            ..Answer::default()
         })
     }
+}
 
-    fn dispensable(&self) -> &'static [Dispensable] {
-        const {
-            &[
-                Dispensable::plain("temperature"),
-                Dispensable::plain("reasoning_effort"),
-                Dispensable {
-                    key: "max_tokens",
-                    fallback: Some("max_completion_tokens"),
-                },
-                Dispensable {
-                    key: "max_completion_tokens",
-                    fallback: Some("max_tokens"),
-                },
-            ]
-        }
+/// Where the OpenAI-style paths begin.
+pub(crate) fn api_root(spec: &ModelSpec) -> String {
+    match spec.provider {
+        Provider::Azure => format!("{}/openai/v1", azure_resource(spec)),
+        _ => spec
+            .base_url
+            .trim_end_matches("/chat/completions")
+            .to_owned(),
     }
+}
+
+fn azure_resource(spec: &ModelSpec) -> &str {
+    spec.base_url
+        .trim_end_matches("/v1")
+        .trim_end_matches("/openai")
 }

@@ -7,17 +7,24 @@ mod error;
 mod model;
 mod ollama;
 mod protocol;
+mod quirks;
+mod responses;
 
 use deputy_core::report::Usage;
 use deputy_core::text::estimate_tokens;
 pub use embeddings::Embedder;
 pub use error::ModelError;
 pub use model::{Model, Models};
+use serde_json::Value;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Request {
     /// Sent as `X-Deputy-Step`, for gateways and traces.
     pub step: String,
+    /// The same for requests that begin alike, so that they reach the same cache.
+    pub cache_key: Option<String>,
+    /// Left out for a model that cannot call tools.
+    pub tools: Vec<Tool>,
     pub system: String,
     pub messages: Vec<Message>,
 }
@@ -29,16 +36,48 @@ impl Request {
                 .iter()
                 .map(|block| estimate_tokens(&block.text))
                 .sum(),
-            Message::Assistant(answer) => estimate_tokens(&answer.text),
+            Message::Assistant(answer) => {
+                estimate_tokens(&answer.text)
+                    + answer
+                        .tool_calls
+                        .iter()
+                        .map(|call| estimate_tokens(&call.arguments) + 10)
+                        .sum::<usize>()
+            }
+            Message::ToolResults(results) => {
+                results.iter().map(|(_, text)| estimate_tokens(text)).sum()
+            }
         };
-        estimate_tokens(&self.system) + self.messages.iter().map(of_message).sum::<usize>()
+        let of_tool = |tool: &Tool| {
+            estimate_tokens(tool.description) + estimate_tokens(&tool.parameters.to_string()) + 10
+        };
+        estimate_tokens(&self.system)
+            + self.tools.iter().map(of_tool).sum::<usize>()
+            + self.messages.iter().map(of_message).sum::<usize>()
     }
+}
+
+#[derive(Debug, Clone)]
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// A JSON schema.
+    pub parameters: Value,
+}
+
+#[derive(Debug, Clone)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, which need not be valid JSON.
+    pub arguments: String,
 }
 
 #[derive(Debug, Clone)]
 pub enum Message {
     User(Vec<Block>),
     Assistant(Answer),
+    ToolResults(Vec<(ToolCall, String)>),
 }
 
 impl Message {
@@ -71,7 +110,12 @@ impl Block {
 pub struct Answer {
     /// Without the model's private reasoning.
     pub text: String,
+    pub tool_calls: Vec<ToolCall>,
     /// The output limit ended the answer, not the model.
     pub cut_off: bool,
     pub usage: Usage,
+    /// The provider's own blocks, signed reasoning included, which must go back unchanged.
+    blocks: Vec<Value>,
+    /// The endpoint and model that they are valid for.
+    origin: String,
 }

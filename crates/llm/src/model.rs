@@ -1,17 +1,25 @@
 //! One model: sends a request until it has an answer or a reason.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use deputy_core::settings::{DEFAULT_ROLE, ModelSpec};
+use deputy_core::settings::{Api, DEFAULT_ROLE, FALLBACK_ROLE, ModelSpec, Provider};
 use deputy_core::text::estimate_tokens;
 use deputy_http::{Backoff, Client, Method};
 use serde_json::Value;
+use tokio::sync::Semaphore;
 
-use crate::protocol::{self, Dispensable, Protocol};
+use crate::anthropic::Anthropic;
+use crate::chat_completions::ChatCompletions;
+use crate::ollama::Ollama;
+use crate::protocol::Protocol;
+use crate::quirks::Quirks;
+use crate::responses::Responses;
 use crate::{Answer, ModelError, Request};
 
+/// Gateways and older models take this version too.
+const ANTHROPIC_VERSION: &str = "2023-06-01";
 /// The longest `Retry-After` that a review sits out.
 const PATIENCE: Duration = Duration::from_secs(5 * 60);
 
@@ -40,6 +48,10 @@ impl Models {
             .map(Arc::as_ref)
     }
 
+    pub fn fallback(&self) -> Option<&Model> {
+        self.0.get(FALLBACK_ROLE).map(Arc::as_ref)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Model)> {
         self.0
             .iter()
@@ -50,18 +62,18 @@ impl Models {
 pub struct Model {
     spec: ModelSpec,
     client: Client,
-    protocol: &'static dyn Protocol,
-    /// Learned from the server's own complaints, since no list of model names stays true.
-    refused: Mutex<Vec<&'static Dispensable>>,
+    quirks: Mutex<Quirks>,
+    /// Shared by every review of the process.
+    free_calls: Semaphore,
 }
 
 impl Model {
     pub fn new(spec: ModelSpec, client: Client) -> Self {
         Self {
-            protocol: protocol::of(spec.provider),
+            free_calls: Semaphore::new(spec.max_concurrent_calls),
             spec,
             client,
-            refused: Mutex::default(),
+            quirks: Mutex::default(),
         }
     }
 
@@ -69,102 +81,97 @@ impl Model {
         &self.spec
     }
 
+    pub fn calls_tools(&self) -> bool {
+        self.spec.tools && !self.quirks().refuses_tools()
+    }
+
     pub async fn complete(&self, request: &Request) -> Result<Answer, ModelError> {
         let mut backoff = Backoff::new(self.spec.max_retries, PATIENCE);
         loop {
-            let body = self.body(request);
-            let error = match self.send(request, &body).await {
+            let slot = self.free_calls.acquire().await;
+            let known = self.quirks().clone();
+            let protocol = self.protocol(&known);
+            let mut body = protocol.body(request, &self.spec);
+            known.apply(&mut body);
+            if !self.spec.tools {
+                body.as_object_mut()
+                    .map(|fields| fields.shift_remove("tools"));
+            }
+            let error = match self.send(protocol, request, &body).await {
                 Ok(answer) => return Ok(answer),
                 Err(error) => error,
             };
+            drop(slot);
             tracing::debug!(step = request.step, %error, "a model call failed");
-            if !self.learn_refusal(&error, &body) && !backoff.wait(error.again()).await {
+            self.quirks().learn(&error, &body, self.spec.api);
+            let has_learned = *self.quirks() != known && error.again() == deputy_http::Again::Never
+                || self.quirks().refuses_tools() != known.refuses_tools();
+            if !has_learned && !backoff.wait(error.again()).await {
                 return Err(error);
             }
         }
     }
 
-    async fn send(&self, request: &Request, body: &Value) -> Result<Answer, ModelError> {
-        let call = self
+    fn quirks(&self) -> MutexGuard<'_, Quirks> {
+        self.quirks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn protocol(&self, quirks: &Quirks) -> &'static dyn Protocol {
+        match (self.spec.provider, self.spec.api) {
+            (Provider::Anthropic, _) => &Anthropic,
+            (Provider::Ollama, _) => &Ollama,
+            (_, Some(Api::Responses)) => &Responses,
+            (Provider::Openai | Provider::Azure, None)
+                if self.spec.api_version.is_none() && !quirks.only_chat =>
+            {
+                &Responses
+            }
+            _ => &ChatCompletions,
+        }
+    }
+
+    async fn send(
+        &self,
+        protocol: &dyn Protocol,
+        request: &Request,
+        body: &Value,
+    ) -> Result<Answer, ModelError> {
+        let mut call = self
             .client
-            .request(Method::POST, &self.protocol.url(&self.spec))
+            .request(Method::POST, &protocol.url(&self.spec))
             .timeout(self.spec.timeout)
             .header("x-deputy-step", &request.step)
             .json(body);
-        let response = deputy_http::send(self.protocol.authorize(call, &self.spec)).await?;
+        if self.spec.provider == Provider::Anthropic {
+            call = call.header("anthropic-version", ANTHROPIC_VERSION);
+        }
+        call = match (self.spec.provider, &self.spec.api_key) {
+            (_, None) => call,
+            (Provider::Anthropic, Some(key)) => call.header("x-api-key", key.expose()),
+            (Provider::Azure, Some(key)) => call.header("api-key", key.expose()),
+            (_, Some(key)) => call.bearer_auth(key.expose()),
+        };
+        let response = deputy_http::send(call).await?;
         if !response.status.is_success() {
             return Err(ModelError::refused(response, self.spec.api_key.as_ref()));
         }
         let json = response
             .json()
             .map_err(|_| ModelError::Malformed("it is not JSON".to_owned()))?;
-        let mut answer = self.protocol.answer(&json)?;
+        let mut answer = protocol.answer(&json)?;
         if answer.usage.input_tokens == 0 {
             answer.usage.input_tokens = request.estimated_tokens() as u64;
             answer.usage.output_tokens = estimate_tokens(&answer.text) as u64;
         }
+        answer.usage.calls = 1;
+        answer.usage.cost = self.spec.prices.map(|prices| prices.of(&answer.usage));
         answer.text = without_reasoning(&answer.text).trim().to_owned();
+        answer.origin = protocol.origin(&self.spec);
+        // The last call of an answer that was cut off may be half written.
+        if answer.cut_off {
+            answer.tool_calls.clear();
+        }
         Ok(answer)
-    }
-
-    fn body(&self, request: &Request) -> Value {
-        let mut body = self.protocol.body(request, &self.spec);
-        let refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
-        let fields = body.as_object_mut().expect("a request body is an object");
-        for parameter in refused.iter() {
-            let value = fields.shift_remove(parameter.key);
-            let fallback = parameter
-                .fallback
-                .filter(|name| !refused.iter().any(|other| other.key == *name));
-            if let (Some(value), Some(name)) = (value, fallback) {
-                fields.insert(name.to_owned(), value);
-            }
-        }
-        body
-    }
-
-    /// Whether the error names a parameter that we sent and can leave out from now on.
-    fn learn_refusal(&self, error: &ModelError, sent: &Value) -> bool {
-        let ModelError::Refused {
-            status, complaint, ..
-        } = error
-        else {
-            return false;
-        };
-        let is_named = |parameter: &&Dispensable| {
-            let inner_keys = sent[parameter.key]
-                .as_object()
-                .into_iter()
-                .flat_map(|inner| inner.keys());
-            sent.get(parameter.key).is_some()
-                && inner_keys
-                    .map(String::as_str)
-                    .chain([parameter.key])
-                    .any(|key| complaint.contains(key))
-        };
-        // A prompt that is too long is often explained in terms of the output limit.
-        let about_length = ["context length", "context window"]
-            .iter()
-            .any(|words| complaint.contains(words));
-        let Some(parameter) = self
-            .protocol
-            .dispensable()
-            .iter()
-            .find(is_named)
-            .filter(|_| matches!(status.as_u16(), 400 | 422) && !about_length)
-        else {
-            return false;
-        };
-        let mut refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
-        if !refused.contains(&parameter) {
-            tracing::info!(
-                model = self.spec.model,
-                parameter = parameter.key,
-                "the model refuses a parameter; going on without it"
-            );
-            refused.push(parameter);
-        }
-        true
     }
 }
 

@@ -4,7 +4,10 @@ use deputy_core::report::Usage;
 use deputy_core::settings::ModelSpec;
 use serde_json::{Value, json};
 
-use crate::protocol::{Dispensable, Protocol, count, plain_messages, text_of, without_nulls};
+use crate::protocol::{
+    Protocol, arguments_as_object, count, plain_calls, plain_messages, plain_tools, text_of,
+    without_nulls,
+};
 use crate::{Answer, ModelError, Request};
 
 pub(crate) struct Ollama;
@@ -24,7 +27,8 @@ impl Protocol for Ollama {
                 "num_predict": spec.max_output_tokens,
                 "temperature": spec.temperature,
             })),
-            "messages": plain_messages(request),
+            "tools": plain_tools(&request.tools),
+            "messages": plain_messages(request, arguments_as_object),
         }))
     }
 
@@ -36,15 +40,12 @@ impl Protocol for Ollama {
             text: text_of(&body["message"]["content"]),
             cut_off: body["done"] != true || body["done_reason"] == "length",
             usage: Usage {
-                calls: 1,
                 input_tokens: count(&body["prompt_eval_count"]),
                 output_tokens: count(&body["eval_count"]),
                 ..Usage::default()
             },
+            tool_calls: plain_calls(&body["message"]),
+            ..Answer::default()
         })
-    }
-
-    fn dispensable(&self) -> &'static [Dispensable] {
-        const { &[Dispensable::plain("think")] }
     }
 }

@@ -1,32 +1,46 @@
-//! An agent is data: a prompt file that begins with its inputs and defaults.
+//! An agent is data: a prompt file that begins with its inputs and defaults, or a section of the settings.
 
-use deputy_core::settings::ReviewSettings;
+use deputy_core::file_kind::is_documentation;
+use deputy_core::settings::{
+    AgentSettings, BUILT_IN_AGENTS, PathPatterns, Pattern, ReviewSettings,
+};
+use deputy_core::text::shorten;
 use serde::Deserialize;
 
 macro_rules! agents {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("../prompts/agents/", $name, ".md")))),+] };
 }
 
-const BUILT_IN: [(&str, &str); 6] = agents!(
+const BUILT_IN: [(&str, &str); 7] = agents!(
     "error",
     "security",
     "business",
     "performance",
+    "consistency",
     "maintainability",
     "communication"
 );
+const CUSTOM_THRESHOLD: f64 = 0.7;
+const LONGEST_SETTING: usize = 8000;
 
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Agent {
     #[serde(skip)]
     pub name: String,
     #[serde(skip)]
     pub task: String,
+    #[serde(skip)]
+    pub instructions: String,
+    /// Empty for all.
+    #[serde(skip)]
+    pub paths: Vec<Pattern>,
     /// For findings that name none.
     pub bucket: String,
     pub threshold: f64,
     pub inputs: Vec<Input>,
+    /// It also runs where only documentation changed.
+    reads_prose: bool,
 }
 
 /// What an agent gets beyond the title, the description and the diff.
@@ -34,23 +48,75 @@ pub(crate) struct Agent {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Input {
     Code,
+    Docs,
     Ticket,
 }
 
-/// The agents that are on, with the settings applied.
+impl Agent {
+    pub fn covers(&self, path: &str) -> bool {
+        self.paths.is_empty() || PathPatterns::new(&self.paths).matching(path).is_some()
+    }
+
+    /// Documentation wakes an agent only if it reads prose, or was given those very paths.
+    pub fn wakes_for(&self, paths: &[String]) -> bool {
+        paths.iter().any(|path| {
+            self.covers(path)
+                && (self.reads_prose || !self.paths.is_empty() || !is_documentation(path))
+        })
+    }
+}
+
+/// The agents that are on, with the settings applied. One that reads related code comes first,
+/// so that the first call caches the longest prefix.
 pub(crate) fn enabled(settings: &ReviewSettings) -> Vec<Agent> {
-    let configure = |(name, file): (&str, &str)| {
-        let own = settings.agents.get(name).cloned().unwrap_or_default();
-        let agent = parse(name, file);
-        own.enabled.unwrap_or(true).then(|| Agent {
-            threshold: own.threshold.unwrap_or(agent.threshold),
+    let custom = settings
+        .agents
+        .keys()
+        .filter(|name| !BUILT_IN_AGENTS.contains(&name.as_str()));
+    let custom = custom.map(|name| Agent {
+        name: name.clone(),
+        bucket: name.clone(),
+        threshold: CUSTOM_THRESHOLD,
+        inputs: vec![Input::Code],
+        ..Agent::default()
+    });
+    let configure = |agent: Agent| {
+        let AgentSettings {
+            enabled,
+            threshold,
+            prompt,
+            instructions,
+            paths,
+        } = settings
+            .agents
+            .get(&agent.name)
+            .cloned()
+            .unwrap_or_default();
+        let fitted = |text: String| shorten(text.trim(), LONGEST_SETTING).into_owned();
+        enabled.unwrap_or(true).then(|| Agent {
+            threshold: threshold.unwrap_or(agent.threshold),
+            task: prompt.map_or(agent.task, fitted),
+            instructions: instructions.map(fitted).unwrap_or_default(),
+            paths: paths.unwrap_or_default(),
             ..agent
         })
     };
-    BUILT_IN.into_iter().filter_map(configure).collect()
+    let mut agents: Vec<Agent> = BUILT_IN
+        .into_iter()
+        .map(parse)
+        .chain(custom)
+        .filter_map(configure)
+        .collect();
+    if let Some(first) = agents
+        .iter()
+        .position(|agent| agent.inputs.contains(&Input::Code))
+    {
+        agents[..=first].rotate_right(1);
+    }
+    agents
 }
 
-fn parse(name: &str, file: &str) -> Agent {
+fn parse((name, file): (&str, &str)) -> Agent {
     let (defaults, task) = file
         .trim_start_matches("+++")
         .split_once("+++")

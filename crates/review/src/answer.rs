@@ -3,11 +3,15 @@
 //! The form looks like XML, but models put raw `<` and `&` in it, wrap it in prose and stop
 //! half-way. So this looks for the known tags in order, and takes what lies between as it is.
 
-use deputy_core::diff::Side;
-use deputy_core::finding::{Dropped, Finding, Severity, Stage};
-use deputy_core::secrets;
+use std::sync::LazyLock;
 
-const FIELDS: [&str; 11] = [
+use deputy_core::diff::Side;
+use deputy_core::finding::{Dropped, Evidence, Finding, Severity, Stage};
+use deputy_core::secrets;
+use regex::Regex;
+
+const FIELDS: [&str; 12] = [
+    "id",
     "description",
     "corrective_code",
     "file_path",
@@ -221,6 +225,8 @@ fn finding(fields: &[(&'static str, &str)]) -> (Finding, Option<&'static str>) {
         description: text(raw("description")),
         corrective_code: code(raw("corrective_code")),
         quoted_code: code(raw("quoted_code")),
+        evidence: citations(&text(raw("evidence"))),
+        answers: numbers(raw("id")).next().map(|id| id as usize),
         ..Finding::default()
     };
     let needed = [
@@ -283,6 +289,32 @@ fn unescape(content: &str) -> String {
             }),
     };
     secrets::mask(&plain).into_owned()
+}
+
+/// Reads `a.py:3`, `a.py:3-5` and `a.py#L3`, alone on a line or at the start of a word in prose.
+fn citations(evidence: &str) -> Vec<Evidence> {
+    static CITATION: LazyLock<Regex> = LazyLock::new(|| {
+        let lines = r"(?::L?|#L)(\d+)(?:\s?[-–]\s?L?(\d+))?";
+        Regex::new(&format!(r#"(?m)^[ \t]*(?:- )?([^\s:`,;][^\n:`,;]*\.\w+){lines}\r?$|(?:^|[\s`(>,;"'])([^\s:`,;(<>"']+[./][^\s:`,;<>"']*[A-Za-z]\w*){lines}"#)).expect("a valid pattern")
+    });
+    let cited = CITATION.captures_iter(evidence).filter_map(|found| {
+        let group = |number: usize| {
+            found
+                .get(number)
+                .or(found.get(number + 3))
+                .map(|group| group.as_str())
+        };
+        let line: u32 = group(2)?.parse().ok()?;
+        Some(Evidence {
+            path: group(1)?.to_owned(),
+            line,
+            end_line: group(3)
+                .and_then(|end| end.parse().ok())
+                .unwrap_or(line)
+                .max(line),
+        })
+    });
+    cited.take(8).collect()
 }
 
 fn numbers(text: &str) -> impl Iterator<Item = u32> {

@@ -1,32 +1,32 @@
 //! The way of one review.
 
+use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use deputy_core::report::{Report, Usage};
-use deputy_core::text::shorten;
+use deputy_core::diff::Change;
+use deputy_core::report::Report;
+use deputy_core::settings::Settings;
 use deputy_git::GitError;
+use deputy_http::Client;
 use deputy_index::{Context, RankedFile};
-use deputy_llm::{Block, Model, Models};
-use futures::future::{join, join_all};
-use futures::{StreamExt, stream};
-use minijinja::context;
+use deputy_llm::Models;
+use futures::future::{OptionFuture, join};
 
-use crate::agents::{self, Agent, Input};
 use crate::blend::Blender;
-use crate::conversation::{Conversation, Harvest};
-use crate::material::{self, Material, Part};
-use crate::outcome::{self, AgentRun, SummaryRun};
-use crate::{Progress, Retrieval, Subject, blocking, checks, prompts};
-
-/// A first pass that ends in this line needs no reflection.
-const ALL_CLEAR: &str = "VERDICT: NOTHING TO REPORT";
-const PARTS_AT_ONCE: usize = 3;
+use crate::checks::{self, Osv};
+use crate::desk::Desk;
+use crate::material::{self, Brief, Material};
+use crate::outcome::Proceedings;
+use crate::panel::Panel;
+use crate::tools::{Toolbox, WebSearch};
+use crate::{Progress, Retrieval, Subject, agents, audit, blocking};
 
 #[derive(Clone)]
 pub struct Engine {
     pub models: Models,
     pub retrieval: Retrieval,
+    pub web_search: Option<WebSearch>,
+    pub osv: Option<Osv>,
 }
 
 /// The files that a bug report points to, likeliest first.
@@ -37,35 +37,112 @@ pub struct Located {
 }
 
 impl Engine {
+    /// `cache_folder` serves unless the settings name one.
+    pub fn new(settings: &Settings, cache_folder: &Path, client: &Client) -> Self {
+        Self {
+            models: Models::new(settings.model_specs(), client),
+            retrieval: Retrieval::new(settings, cache_folder, client),
+            web_search: settings.web_search.url.clone().map(|url| WebSearch {
+                url,
+                client: client.clone(),
+            }),
+            osv: Osv::new(&settings.osv, client),
+        }
+    }
+
     /// Fails only if git does. What models do wrong is in the report.
     pub async fn review(
         &self,
         subject: Subject,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Report, GitError> {
-        let agents = agents::enabled(&subject.settings.values);
-        let staffed: Vec<(&Agent, &Model)> = agents
-            .iter()
-            .filter_map(|agent| Some((agent, self.models.for_role(&agent.name)?)))
-            .collect();
-        let room = staffed
-            .iter()
-            .map(|(agent, model)| material::room_bytes(model.spec(), instruction_bytes(agent)))
-            .min();
+        let mut agents = agents::enabled(&subject.settings.values);
+        let without_agents = match (self.models.for_role("default"), agents.is_empty()) {
+            (None, _) => Some(
+                "No model is configured, so only the static checks ran. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add [models.default] to the settings.",
+            ),
+            (_, true) => Some("Every agent is switched off, so only the static checks ran."),
+            _ => None,
+        };
 
         progress(Progress::GatheringContext);
-        let (gathered, retrieval) = (subject.clone(), self.retrieval.clone());
-        let material =
-            Arc::new(blocking(move || material::gather(&gathered, &retrieval, room)).await?);
+        let (own, retrieval) = (subject.clone(), self.retrieval.clone());
+        let (mut change, codebase, checked) = blocking(move || {
+            let change = material::read_change(&own)?;
+            let is_needed = if without_agents.is_none() {
+                !change.files.is_empty()
+            } else {
+                checks::need_index(&change)
+            };
+            let retrieval = if without_agents.is_none() {
+                retrieval
+            } else {
+                retrieval.without_vectors()
+            };
+            let codebase = is_needed
+                .then(|| retrieval.open(&own))
+                .transpose()?
+                .map(Arc::new);
+            let checked = checks::run(
+                &own,
+                &change,
+                codebase.as_ref().map(|codebase| &codebase.index),
+            )?;
+            Ok::<_, GitError>((change, codebase, checked))
+        })
+        .await?;
+        let tools = codebase
+            .clone()
+            .map(|codebase| Arc::new(Toolbox::new(&subject, codebase, self.web_search.as_ref())));
+        let desk = Desk::new(
+            &subject.budget,
+            self.models.fallback(),
+            tools,
+            subject.settings.values.review.max_tool_turns,
+        );
 
-        let (mut runs, summary) = join(
-            run_agents(&staffed, &material, progress),
-            self.summarise(&material),
+        let mut brief = Brief {
+            checked: checked.clone(),
+            ..Brief::default()
+        };
+        if let Some(planner) = self
+            .models
+            .for_role("plan")
+            .filter(|_| subject.request.is_audit && codebase.is_some() && without_agents.is_none())
+        {
+            brief.kinds_of_bug = audit::plan(
+                &desk,
+                planner,
+                &subject.request.focus,
+                &mut change,
+                &mut agents,
+            )
+            .await;
+        }
+        let panel = Panel::new(&agents, &self.models);
+        brief.room = panel.room_bytes(&subject.budget);
+        brief.wants_docs = agents
+            .iter()
+            .any(|agent| agent.inputs.contains(&agents::Input::Docs));
+        let own = subject.clone();
+        let material = Arc::new(
+            blocking(move || material::gather(&own, change, codebase.as_deref(), brief)).await?,
+        );
+
+        let osv = self
+            .osv
+            .as_ref()
+            .filter(|_| subject.settings.allows_check("osv"));
+        let ((mut runs, summary), vulnerable) = join(
+            panel.run(&desk, &material, progress),
+            OptionFuture::from(osv.map(|osv| osv.check(&material.change))),
         )
         .await;
 
         progress(Progress::Blending);
-        let mut findings = checks::run(&material.change);
+        let mut findings = checked;
+        let failure = vulnerable
+            .and_then(|checked| checked.map(|vulnerable| findings.extend(vulnerable)).err());
         findings.extend(
             runs.iter_mut()
                 .flat_map(|run| std::mem::take(&mut run.harvest.findings)),
@@ -74,24 +151,58 @@ impl Engine {
             subject: &subject,
             material: &material,
             agents: &agents,
-            merge_model: self.models.for_role("merge"),
+            desk: &desk,
+            models: &self.models,
+            places: subject.settings.values.review.max_comments,
         };
-        let blended = blender.blend(findings).await?;
-        let without_agents = match (self.models.for_role("default"), staffed.is_empty()) {
-            (None, _) => Some(
-                "No model is configured, so only the static checks ran. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add [models.default] to the settings.",
-            ),
-            (_, true) => Some("Every agent is switched off, so only the static checks ran."),
-            _ => None,
-        };
-        Ok(outcome::report(
-            &subject,
-            &material,
+        let mut blended = blender.blend(findings).await?;
+        blended.failures.extend(failure);
+        Ok(Proceedings {
+            subject: &subject,
+            material: &material,
             runs,
             summary,
             blended,
+            warnings: desk.warnings(),
             without_agents,
-        ))
+        }
+        .report())
+    }
+
+    /// Adds the subject's SARIF to a finished report on the same change. Calls no model.
+    pub async fn amend(&self, subject: Subject, mut report: Report) -> Result<Report, GitError> {
+        let own = subject.clone();
+        let (change, mut findings): (Change, _) = blocking(move || {
+            let change = material::read_change(&own)?;
+            checks::imported(&own, &change).map(|findings| (change, findings))
+        })
+        .await?;
+        findings.retain(|finding| {
+            !report
+                .findings
+                .iter()
+                .any(|earlier| earlier.overlaps(finding))
+        });
+        let blender = Blender {
+            subject: &subject,
+            material: &Arc::new(Material {
+                change,
+                ..Material::default()
+            }),
+            agents: &[],
+            desk: &Desk::new(&subject.budget, None, None, 0),
+            models: &Models::default(),
+            places: subject
+                .settings
+                .values
+                .review
+                .max_comments
+                .saturating_sub(report.findings.len()),
+        };
+        let blended = blender.blend(findings).await?;
+        report.findings.extend(blended.findings);
+        report.dropped.extend(blended.dropped);
+        Ok(report)
     }
 
     /// The related code that the agents would see.
@@ -120,128 +231,4 @@ impl Engine {
         })
         .await
     }
-
-    async fn summarise(&self, material: &Material) -> Option<SummaryRun> {
-        let (model, first_part) = (self.models.for_role("summary")?, material.parts.first()?);
-        let task = prompts::fixed("summary.md");
-        let room =
-            material::room_bytes(model.spec(), prompts::fixed("system.md").len() + task.len());
-        let opening = format!("{}\n\n{}", material.introduction, first_part.diff);
-        let mut conversation = Conversation::new(model);
-        let notes = conversation
-            .ask_for_notes(
-                "summary",
-                vec![
-                    Block::shared(shorten(&opening, room).into_owned()),
-                    Block::own(task),
-                ],
-            )
-            .await;
-        Some(SummaryRun {
-            notes,
-            usage: conversation.usage,
-        })
-    }
-}
-
-async fn run_agents(
-    staffed: &[(&Agent, &Model)],
-    material: &Material,
-    progress: &(dyn Fn(Progress) + Sync),
-) -> Vec<AgentRun> {
-    let (done, total) = (AtomicUsize::new(0), staffed.len() * material.parts.len());
-    progress(Progress::Reviewing { done: 0, total });
-    let run = async |part: usize, agent: &Agent, model: &Model| {
-        let (harvest, usage) =
-            run_agent(agent, model, &material.introduction, &material.parts[part]).await;
-        progress(Progress::Reviewing {
-            done: done.fetch_add(1, Ordering::Relaxed) + 1,
-            total,
-        });
-        AgentRun {
-            agent: agent.name.clone(),
-            part,
-            found: harvest.findings.len(),
-            harvest,
-            usage,
-        }
-    };
-    let by_part: Vec<_> = (0..material.parts.len())
-        .map(|part| join_all(staffed.iter().map(|(agent, model)| run(part, agent, model))))
-        .collect();
-    stream::iter(by_part).buffered(PARTS_AT_ONCE).concat().await
-}
-
-/// A free first pass, because a forced form weakens reasoning; then reflection, which gives the form.
-async fn run_agent(
-    agent: &Agent,
-    model: &Model,
-    introduction: &str,
-    part: &Part,
-) -> (Harvest, Usage) {
-    // From most shared to least, so that one cached prefix serves every agent.
-    let mut blocks = vec![Block::shared(format!("{introduction}\n\n{}", part.diff))];
-    blocks.extend(
-        part.code
-            .clone()
-            .filter(|_| agent.inputs.contains(&Input::Code))
-            .map(Block::shared),
-    );
-    blocks.push(Block::own(task(agent)));
-
-    let mut conversation = Conversation::new(model);
-    let mut harvest = match conversation
-        .ask_for_notes(&format!("{}/review", agent.name), blocks)
-        .await
-    {
-        Err(reason) => Harvest::failed(reason),
-        Ok(notes)
-            if notes.failure.is_none()
-                && notes
-                    .text
-                    .trim_end_matches(['`', '*', '.'])
-                    .ends_with(ALL_CLEAR) =>
-        {
-            Harvest::default()
-        }
-        Ok(notes) => {
-            let harvest = conversation
-                .ask_for_findings(
-                    &format!("{}/reflect", agent.name),
-                    vec![Block::own(prompts::fixed("reflect.md"))],
-                )
-                .await;
-            Harvest {
-                failure: harvest.failure.or(notes.failure),
-                ..harvest
-            }
-        }
-    };
-    for finding in &mut harvest.findings {
-        finding.agents = vec![agent.name.clone()];
-        if finding.bucket.is_empty() {
-            finding.bucket.clone_from(&agent.bucket);
-        }
-    }
-    harvest
-        .unusable
-        .iter_mut()
-        .for_each(|dropped| dropped.agents = vec![agent.name.clone()]);
-    (harvest, conversation.usage)
-}
-
-fn task(agent: &Agent) -> String {
-    prompts::render(
-        "task.md",
-        context! { task => agent.task, all_clear => ALL_CLEAR },
-    )
-}
-
-fn instruction_bytes(agent: &Agent) -> usize {
-    /// Headings, and the hint before a second try.
-    const SMALL_PRINT: usize = 500;
-    prompts::fixed("system.md").len()
-        + task(agent).len()
-        + prompts::fixed("reflect.md").len()
-        + SMALL_PRINT
 }

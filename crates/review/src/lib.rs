@@ -4,24 +4,36 @@
 
 mod agents;
 mod answer;
+mod audit;
 mod blend;
+mod budget;
 mod checks;
 mod conversation;
+mod desk;
 mod engine;
+mod knowledge;
 mod material;
 mod outcome;
+mod panel;
 mod parts;
 mod prompts;
 mod repository_settings;
 mod retrieval;
+mod risk;
+mod tools;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
+pub use budget::{Budget, Spend, Standing};
+pub use checks::Osv;
+use deputy_core::sarif::SarifResult;
+use deputy_core::settings::Pattern;
 use deputy_git::Repository;
 pub use engine::{Engine, Located};
 pub use repository_settings::RepositorySettings;
 pub use retrieval::Retrieval;
+pub use tools::WebSearch;
 
 /// One change to review.
 #[derive(Clone)]
@@ -35,6 +47,21 @@ pub struct Subject {
     pub description: String,
     pub settings: RepositorySettings,
     pub history: History,
+    pub from_fork: bool,
+    pub request: Request,
+    /// What the user's own analysers found in the head.
+    pub sarif: Arc<[SarifResult]>,
+    pub budget: Budget,
+}
+
+/// What a person asked for, beyond a plain review.
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    /// Only these files. Empty for all.
+    pub paths: Vec<Pattern>,
+    pub focus: String,
+    /// Review the files as they are, not a change to them.
+    pub is_audit: bool,
 }
 
 /// What earlier reviews of the same pull request have left.

@@ -1,53 +1,99 @@
 //! Gathers what the agents will read, fitted to the model's window.
 
 use deputy_core::diff::{Change, Side};
+use deputy_core::finding::Finding;
 use deputy_core::secrets;
 use deputy_core::settings::{ModelSpec, PathPatterns};
 use deputy_core::text::{BYTES_PER_TOKEN, shorten};
 use deputy_git::GitError;
-use deputy_index::{Context, FileView};
+use deputy_index::{Context, ContextChunk, FileView};
+use deputy_llm::Block;
 use minijinja::context;
 
+use crate::retrieval::Codebase;
 use crate::{Retrieval, Subject, parts, prompts};
 
 /// Numbered code takes more tokens than prose, and a window must never overflow.
 const DENSE_BYTES_PER_TOKEN: usize = 3;
 /// Attention thins out long before a large window is full.
 const LARGEST_PART_BYTES: usize = 120_000;
-const SMALLEST_ROOM_BYTES: usize = 1200;
-const MOST_PARTS: usize = 40;
+pub(crate) const SMALLEST_ROOM_BYTES: usize = 1200;
+const MOST_GUIDANCE_BYTES: usize = 20_000;
 
+#[derive(Default)]
 pub(crate) struct Material {
     pub change: Change,
-    /// The date, the title and the description.
-    pub introduction: String,
+    /// The riskiest first.
     pub parts: Vec<Part>,
-    /// Files that are, wholly or partly, in no part.
-    pub left_over: Vec<String>,
     pub warnings: Vec<String>,
 }
 
 /// What one agent reads in one go.
 pub(crate) struct Part {
+    pub number: usize,
     pub paths: Vec<String>,
-    pub diff: String,
+    /// The pull request, the team's guidance and the diff.
+    pub opening: String,
     pub code: Option<String>,
+    pub docs: Option<String>,
 }
 
-/// The bytes left for material once the instructions and two answers have their place.
+impl Part {
+    pub fn prefix(&self, with_code: bool) -> Vec<Block> {
+        std::iter::once(&self.opening)
+            .chain(self.code.as_ref().filter(|_| with_code))
+            .cloned()
+            .map(Block::shared)
+            .collect()
+    }
+}
+
+/// What shapes the material, besides the change.
+#[derive(Default)]
+pub(crate) struct Brief {
+    /// `None` if no agent will read anything.
+    pub room: Option<usize>,
+    pub wants_docs: bool,
+    /// What the static checks found, which agents need not repeat.
+    pub checked: Vec<Finding>,
+    /// From an audit's plan.
+    pub kinds_of_bug: String,
+}
+
+/// The bytes left for material once the instructions, two answers and tool results have their place.
 pub(crate) fn room_bytes(model: &ModelSpec, instruction_bytes: usize) -> usize {
-    let tokens = model
-        .context_window
-        .saturating_sub(2 * model.max_output_tokens + instruction_bytes / BYTES_PER_TOKEN);
+    let for_tools = if model.tools {
+        model.context_window / 8
+    } else {
+        0
+    };
+    let tokens = model.context_window.saturating_sub(
+        2 * model.max_output_tokens + for_tools + instruction_bytes / BYTES_PER_TOKEN,
+    );
     (tokens * DENSE_BYTES_PER_TOKEN).max(SMALLEST_ROOM_BYTES)
 }
 
 pub(crate) fn read_change(subject: &Subject) -> Result<Change, GitError> {
-    subject.repository.change(
-        &subject.merge_base,
-        &subject.head,
-        &PathPatterns::new(&subject.settings.values.review.ignore_paths),
-    )
+    let Subject {
+        repository,
+        request,
+        ..
+    } = subject;
+    let (ignored, asked) = (
+        PathPatterns::new(&subject.settings.values.review.ignore_paths),
+        PathPatterns::new(&request.paths),
+    );
+    let is_asked = |path: &str| request.paths.is_empty() || asked.matching(path).is_some();
+    let base = if request.is_audit {
+        repository.empty_tree()?
+    } else {
+        subject.merge_base.clone()
+    };
+    let change = repository.change_within(&base, &subject.head, &ignored, &is_asked)?;
+    if request.is_audit && change.paths().next().is_none() {
+        return Err(GitError::Usage("no file matches --paths. Patterns start at the repository's root, as in .gitignore; quote them so that the shell leaves them alone".to_owned()));
+    }
+    Ok(change)
 }
 
 /// The related code for a whole change.
@@ -65,47 +111,66 @@ pub(crate) fn context(subject: &Subject, retrieval: &Retrieval) -> Result<Contex
             .warnings
             .iter()
             .cloned()
-            .chain(subject.settings.warnings_for(&change)),
+            .chain(subject.settings.warnings_for(subject, &change)),
     );
     Ok(context)
 }
 
-/// `room` is `None` if no agent will read anything.
 pub(crate) fn gather(
     subject: &Subject,
-    retrieval: &Retrieval,
-    room: Option<usize>,
+    change: Change,
+    codebase: Option<&Codebase>,
+    brief: Brief,
 ) -> Result<Material, GitError> {
-    let change = read_change(subject)?;
-    let mut warnings = subject.settings.warnings_for(&change);
-    let Some(room) = room.filter(|_| !change.files.is_empty()) else {
+    let mut warnings = subject.settings.warnings_for(subject, &change);
+    warnings.extend(
+        codebase
+            .iter()
+            .flat_map(|codebase| codebase.warnings.clone()),
+    );
+    let (Some(room), Some(codebase)) = (brief.room, codebase) else {
         return Ok(Material {
             change,
-            introduction: String::new(),
             parts: Vec::new(),
-            left_over: Vec::new(),
             warnings,
         });
     };
-    let introduction = introduce(subject, room / 8);
-    let list_bytes = (room / 16).min(4000);
-    let room = room.saturating_sub(introduction.len() + list_bytes);
-    let budget_bytes = subject.settings.values.review.context_budget * BYTES_PER_TOKEN;
+    let (index, settings) = (&codebase.index, &subject.settings);
 
-    let codebase = retrieval.open(subject)?;
-    let index = &codebase.index;
-    warnings.extend(codebase.warnings.iter().cloned());
-    let mut groups = parts::split(
+    let introduction = introduce(subject, &brief.kinds_of_bug, room / 8);
+    let list_bytes = (room / 16).min(4000);
+    let guidance = |paths: &[String], most_bytes: usize| {
+        settings
+            .knowledge
+            .guidance(&settings.values.review, paths, most_bytes)
+    };
+    let guidance_bytes = guidance(
+        &change.paths().map(str::to_owned).collect::<Vec<_>>(),
+        MOST_GUIDANCE_BYTES.min(room / 5),
+    )
+    .0
+    .len();
+    let room = room.saturating_sub(
+        introduction.len()
+            + guidance_bytes
+            + list_bytes * if brief.checked.is_empty() { 1 } else { 2 },
+    );
+    let budget_bytes = settings.values.review.context_budget * BYTES_PER_TOKEN;
+    let docs_bytes = if brief.wants_docs {
+        (budget_bytes / 4).min(room / 12)
+    } else {
+        0
+    };
+    let room = room - docs_bytes;
+
+    let groups = parts::group(
         index.views(&change),
+        &|path| index.imports_of(path),
         (room - budget_bytes.min(room / 3)).min(LARGEST_PART_BYTES),
     );
-    let left_over = groups
-        .split_off(groups.len().min(MOST_PARTS))
-        .iter()
-        .flat_map(|views| paths(views))
-        .collect();
     let mut parts = Vec::new();
-    for views in &groups {
+    for (number, views) in groups.iter().enumerate() {
+        let paths: Vec<String> = views.iter().map(|view| view.diff.path.clone()).collect();
         let diff: String = views.iter().map(FileView::to_string).collect();
         let context = index.context(
             &subject.repository,
@@ -113,39 +178,65 @@ pub(crate) fn gather(
             codebase.search(),
             budget_bytes.min(room.saturating_sub(diff.len())) / BYTES_PER_TOKEN,
         )?;
-        let code = context
-            .chunks
-            .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join("\n");
-        warnings.extend(
-            context
-                .warnings
-                .into_iter()
-                .filter(|warning| !warnings.contains(warning))
-                .collect::<Vec<_>>(),
-        );
+        let docs = if docs_bytes > 0 {
+            index.related_docs(&subject.repository, views, docs_bytes / BYTES_PER_TOKEN)?
+        } else {
+            Vec::new()
+        };
+        let is_shown = |doc: &ContextChunk| {
+            context.chunks.iter().any(|shown| {
+                shown.path == doc.path
+                    && shown.start_line <= doc.start_line
+                    && doc.end_line <= shown.end_line
+            })
+        };
+        let docs: Vec<ContextChunk> = docs.into_iter().filter(|doc| !is_shown(doc)).collect();
+        let (guidance, cut) = guidance(&paths, guidance_bytes);
+        for warning in context.warnings.into_iter().chain(cut) {
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
+        // The first part's list serves the summary too.
         let elsewhere = changed_elsewhere(&change, views).join(", ");
+        let checked = brief
+            .checked
+            .iter()
+            .filter(|finding| paths.contains(&finding.path));
+        let checked: String = checked
+            .map(|finding| {
+                format!(
+                    "{}: {}\n",
+                    finding.location(),
+                    shorten(&finding.description.replace('\n', " "), 300)
+                )
+            })
+            .collect();
         parts.push(Part {
-            paths: paths(views),
-            diff: prompts::render(
-                "diff.md",
-                context! { diff, elsewhere => shorten(&elsewhere, list_bytes) },
-            ),
-            code: (!code.is_empty()).then(|| prompts::render("code.md", context! { code })),
+            number,
+            opening: prompts::render("opening.md", context! { introduction, guidance, diff => diff.trim_end(), elsewhere => shorten(&elsewhere, list_bytes), checked => shorten(checked.trim_end(), list_bytes) }),
+            code: excerpts("code.md", &context.chunks),
+            docs: excerpts("docs.md", &docs),
+            paths,
         });
     }
     Ok(Material {
         change,
-        introduction,
         parts,
-        left_over,
         warnings,
     })
 }
 
-fn introduce(subject: &Subject, most_bytes: usize) -> String {
+fn excerpts(prompt: &str, chunks: &[ContextChunk]) -> Option<String> {
+    let code = chunks
+        .iter()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join("\n");
+    (!code.is_empty()).then(|| prompts::render(prompt, context! { code }))
+}
+
+fn introduce(subject: &Subject, kinds_of_bug: &str, most_bytes: usize) -> String {
     let fitted = |text: &str, most_bytes: usize| {
         shorten(&secrets::mask(text.trim()), most_bytes).into_owned()
     };
@@ -153,14 +244,13 @@ fn introduce(subject: &Subject, most_bytes: usize) -> String {
         "pull.md",
         context! {
             date => chrono::Utc::now().date_naive().to_string(),
+            is_audit => subject.request.is_audit,
             title => fitted(&subject.title, 300),
             description => fitted(&subject.description, most_bytes.min(12_000)),
+            focus => fitted(&subject.request.focus, most_bytes.min(4000)),
+            kinds_of_bug => fitted(kinds_of_bug, most_bytes.min(3000)),
         },
     )
-}
-
-fn paths(views: &[FileView<'_>]) -> Vec<String> {
-    views.iter().map(|view| view.diff.path.clone()).collect()
 }
 
 /// The files with changes that these views do not show.

@@ -1,110 +1,115 @@
 //! Accounts for a review: what ran, what failed, and what that means for each file.
 
-use deputy_core::report::{Failure, FileOutcome, FileReport, Outcome, Report, Summary, Usage};
+use deputy_core::report::{Failure, FileOutcome, FileReport, Outcome, Report, Summary};
 use deputy_core::secrets;
 use deputy_core::text::count_of;
 
 use crate::Subject;
 use crate::blend::Blended;
-use crate::conversation::{Harvest, Notes};
+use crate::desk::Stop;
 use crate::material::Material;
-
-/// One agent's work on one part.
-pub(crate) struct AgentRun {
-    pub agent: String,
-    pub part: usize,
-    pub found: usize,
-    pub harvest: Harvest,
-    pub usage: Usage,
-}
+use crate::panel::{AgentRun, SummaryRun};
 
 impl AgentRun {
-    fn was_of_use(&self) -> bool {
-        self.harvest.failure.is_none() || self.found > 0
-    }
-}
-
-pub(crate) struct SummaryRun {
-    pub notes: Result<Notes, String>,
-    pub usage: Usage,
-}
-
-/// `without_agents` says why no agent could run, if none could.
-pub(crate) fn report(
-    subject: &Subject,
-    material: &Material,
-    runs: Vec<AgentRun>,
-    summary: Option<SummaryRun>,
-    blended: Blended,
-    without_agents: Option<&str>,
-) -> Report {
-    let Blended {
-        findings,
-        mut dropped,
-        warnings: blending_warnings,
-        mut usage,
-    } = blended;
-    let all_failed = !runs.is_empty() && !runs.iter().any(AgentRun::was_of_use);
-    let mut failures = agent_failures(&runs, material.parts.len());
-    let mut text = String::new();
-    if let Some(summary) = summary {
-        usage += summary.usage;
-        match summary.notes {
-            // A model that no agent could use may well say that all is fine.
-            _ if all_failed => {}
-            Ok(notes) => text = secrets::mask(&notes.text).into_owned(),
-            Err(reason) => failures.push(Failure {
-                part: "The summary".to_owned(),
-                reason,
-            }),
+    fn failure(&self) -> Option<&str> {
+        match &self.harvest.stop {
+            Some(Stop::Failed(reason)) => Some(reason),
+            _ => None,
         }
     }
 
-    let mut limits: Vec<String> = without_agents.map(str::to_owned).into_iter().collect();
-    if !material.left_over.is_empty() {
-        limits.push("The change is too large for one review with this model. Split it, or raise the model's `context_window`.".to_owned());
+    fn is_capped(&self) -> bool {
+        self.harvest.stop == Some(Stop::Capped)
     }
-    let outcome = match (all_failed, failures.is_empty() && limits.is_empty()) {
-        (true, _) => Outcome::Failed,
-        (false, true) => Outcome::Complete,
-        (false, false) => Outcome::Partial,
-    };
-    let files = files(material, &runs);
-    for run in runs {
-        usage += run.usage;
-        dropped.extend(run.harvest.unusable);
+
+    fn was_of_use(&self) -> bool {
+        self.harvest.stop.is_none() || self.found > 0
     }
-    Report {
-        outcome,
-        summary: Summary::new(
-            text,
-            material.change.changed_lines(),
-            material.change.files.len(),
-        ),
-        findings,
-        dropped,
-        files,
-        usage,
-        warnings: failures
-            .iter()
-            .map(Failure::to_string)
-            .chain(limits)
-            .chain(material.warnings.iter().cloned())
-            .chain(blending_warnings)
-            .collect(),
-        failures,
-        base: subject.merge_base.clone(),
-        head: subject.head.clone(),
+}
+
+/// Everything that happened in a review.
+pub(crate) struct Proceedings<'a> {
+    pub subject: &'a Subject,
+    pub material: &'a Material,
+    pub runs: Vec<AgentRun>,
+    pub summary: Option<SummaryRun>,
+    pub blended: Blended,
+    pub warnings: Vec<String>,
+    /// Why no agent could run, if none could.
+    pub without_agents: Option<&'a str>,
+}
+
+impl Proceedings<'_> {
+    pub fn report(self) -> Report {
+        let Self {
+            subject,
+            material,
+            runs,
+            summary,
+            mut blended,
+            warnings,
+            without_agents,
+        } = self;
+        let mut failures = agent_failures(&runs, material.parts.len());
+        let all_failed = !failures.is_empty() && !runs.iter().any(AgentRun::was_of_use);
+        failures.append(&mut blended.failures);
+        let mut text = String::new();
+        match summary {
+            // A model that no agent could use may well say that all is fine.
+            Some(Ok(notes)) if !all_failed => text = secrets::mask(&notes.text).into_owned(),
+            Some(Err(Stop::Failed(reason))) if !all_failed => failures.push(Failure {
+                part: "The summary".to_owned(),
+                reason,
+            }),
+            _ => {}
+        }
+
+        let capped = subject.budget.reached().map(|key| format!("The budget ran out: the spending cap `limits.{key}` was reached, and the riskiest files went first. The operator can raise it."));
+        let limits: Vec<String> = without_agents
+            .map(str::to_owned)
+            .into_iter()
+            .chain(capped)
+            .collect();
+        let outcome = match (all_failed, failures.is_empty() && limits.is_empty()) {
+            (true, _) => Outcome::Failed,
+            (false, true) => Outcome::Complete,
+            (false, false) => Outcome::Partial,
+        };
+        let files = files(material, &runs);
+        blended
+            .dropped
+            .extend(runs.into_iter().flat_map(|run| run.harvest.unusable));
+        Report {
+            outcome,
+            summary: Summary::new(
+                text,
+                material.change.changed_lines(),
+                material.change.files.len(),
+            ),
+            findings: blended.findings,
+            dropped: blended.dropped,
+            files,
+            usage: subject.budget.spent(),
+            usage_by_step: subject.budget.spent_by_step(),
+            warnings: failures
+                .iter()
+                .map(Failure::to_string)
+                .chain(limits)
+                .chain(material.warnings.iter().cloned())
+                .chain(blended.warnings)
+                .chain(warnings)
+                .collect(),
+            failures,
+            base: subject.merge_base.clone(),
+            head: subject.head.clone(),
+        }
     }
 }
 
 /// Agents that failed for one reason are named together.
 fn agent_failures(runs: &[AgentRun], parts: usize) -> Vec<Failure> {
     let mut by_reason: Vec<(&str, Vec<&AgentRun>)> = Vec::new();
-    for (reason, run) in runs
-        .iter()
-        .filter_map(|run| Some((run.harvest.failure.as_deref()?, run)))
-    {
+    for (reason, run) in runs.iter().filter_map(|run| Some((run.failure()?, run))) {
         match by_reason.iter_mut().find(|(known, _)| *known == reason) {
             Some((_, failed)) => failed.push(run),
             None => by_reason.push((reason, vec![run])),
@@ -131,20 +136,33 @@ fn agent_failures(runs: &[AgentRun], parts: usize) -> Vec<Failure> {
 
 fn files(material: &Material, runs: &[AgentRun]) -> Vec<FileReport> {
     let read = material.change.files.iter().map(|file| {
-        let parts: Vec<usize> = (0..material.parts.len())
-            .filter(|&part| material.parts[part].paths.contains(&file.path))
+        let own: Vec<&AgentRun> = runs
+            .iter()
+            .filter(|run| material.parts[run.part].paths.contains(&file.path))
             .collect();
-        let was_reviewed =
-            |part: &usize| runs.iter().any(|run| run.part == *part && run.was_of_use());
-        let (status, reason) = match (material.left_over.contains(&file.path), parts.is_empty()) {
-            (true, true) => (FileOutcome::Skipped, "the review was full"),
-            (true, false) => (
-                FileOutcome::Skipped,
-                "the review was full after the beginning of this file",
+        let by_part: Vec<&[&AgentRun]> = own.chunk_by(|a, b| a.part == b.part).collect();
+        let missed: Vec<&&[&AgentRun]> = by_part
+            .iter()
+            .filter(|runs| !runs.iter().any(|run| run.was_of_use()))
+            .collect();
+        let (status, reason) = match missed.len() {
+            _ if own.is_empty() => (FileOutcome::Reviewed, "by the static checks only"),
+            0 if own.iter().any(|run| run.is_capped()) => (
+                FileOutcome::Reviewed,
+                "by only some agents: the budget ran out",
             ),
-            (false, true) => (FileOutcome::Reviewed, "by the static checks only"),
-            _ if parts.iter().all(was_reviewed) => (FileOutcome::Reviewed, ""),
-            _ => (FileOutcome::Failed, "every agent failed on it"),
+            0 => (FileOutcome::Reviewed, ""),
+            _ if missed
+                .iter()
+                .any(|runs| !runs.iter().any(|run| run.is_capped())) =>
+            {
+                (FileOutcome::Failed, "every agent failed on it")
+            }
+            count if count < by_part.len() => (
+                FileOutcome::Skipped,
+                "the budget ran out part of the way through it",
+            ),
+            _ => (FileOutcome::Skipped, "the budget ran out"),
         };
         FileReport {
             path: file.path.clone(),

@@ -13,10 +13,14 @@ static PROMPTS: LazyLock<Environment<'static>> = LazyLock::new(|| {
     prompts.set_undefined_behavior(UndefinedBehavior::Strict);
     prompts.set_trim_blocks(true);
     prompts.add_filter("quoted", quoted);
+    prompts.add_filter("inert", inert);
     for (name, text) in files!(
         "system.md",
         "pull.md",
-        "diff.md",
+        "opening.md",
+        "docs.md",
+        "plan.md",
+        "verify.md",
         "code.md",
         "task.md",
         "format.md",
@@ -47,10 +51,19 @@ pub(crate) fn fixed(name: &str) -> String {
 }
 
 /// Marks every line of a stranger's text, so that none can pass for a part of the prompt.
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     text.replace("\r\n", "\n")
         .split(['\n', '\r', '\u{2028}', '\u{2029}'])
         .map(|line| format!("> {line}"))
         .collect::<Vec<_>>()
         .join("\n")
+}
+
+/// Keeps text from ending the element that it stands in.
+fn inert(text: &str) -> String {
+    if text.contains(['<', '&']) {
+        format!("<![CDATA[{}]]>", text.replace("]]>", "]]]]><![CDATA[>"))
+    } else {
+        text.to_owned()
+    }
 }

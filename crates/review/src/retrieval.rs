@@ -38,6 +38,12 @@ impl Retrieval {
         }
     }
 
+    /// For the static checks, which should not wait for a download.
+    pub(crate) fn without_vectors(mut self) -> Self {
+        self.sources.retain(|source| *source != Source::Semantic);
+        self
+    }
+
     /// Blocks, and must be called on a blocking thread of the runtime.
     pub(crate) fn open(&self, subject: &Subject) -> Result<Codebase, GitError> {
         let ignored = PathPatterns::new(&subject.settings.values.review.ignore_paths);

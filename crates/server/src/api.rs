@@ -2,22 +2,29 @@
 
 use std::sync::Arc;
 
-use axum::extract::{Path, Query, Request, State};
+use axum::extract::{DefaultBodyLimit, Path, Query, Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::Response;
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::routes::Refusal;
+use crate::sarif;
 use crate::services::Services;
+
+const LARGEST_SARIF: usize = 50 << 20;
 
 pub(crate) fn router(services: &Arc<Services>) -> Router<Arc<Services>> {
     Router::new()
         .route("/reviews", get(reviews))
         .route("/reviews/{id}", get(review))
+        .route(
+            "/sarif",
+            post(sarif::receive).layer(DefaultBodyLimit::max(LARGEST_SARIF)),
+        )
         .layer(middleware::from_fn_with_state(
             Arc::clone(services),
             require_admin,
@@ -33,7 +40,10 @@ async fn require_admin(
         .headers()
         .get(header::AUTHORIZATION)
         .and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
-    if token.is_some_and(|token| services.is_admin_token(token)) {
+    if token.is_some_and(|token| {
+        services.is_admin_token(token)
+            || request.uri().path() == "/sarif" && services.is_upload_token(token)
+    }) {
         Ok(next.run(request).await)
     } else {
         Err(Refusal(

@@ -1,8 +1,10 @@
 //! The server: webhooks come in, are stored, and become review jobs.
 
 mod api;
+mod full_report;
 mod jobs;
 mod routes;
+mod sarif;
 mod services;
 mod webhooks;
 

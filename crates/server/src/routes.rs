@@ -11,7 +11,7 @@ use deputy_store::StoreError;
 use serde_json::json;
 
 use crate::services::Services;
-use crate::{api, webhooks};
+use crate::{api, full_report, webhooks};
 
 /// No forge sends more.
 const LARGEST_WEBHOOK: usize = 25 << 20;
@@ -34,6 +34,7 @@ pub(crate) fn router(services: Arc<Services>) -> Router {
             "/webhooks/{name}",
             post(webhooks::receive).layer(DefaultBodyLimit::max(LARGEST_WEBHOOK)),
         )
+        .route("/reports/{id}/{signature}", get(full_report::show))
         .nest("/api/v1", api::router(&services))
         .with_state(services)
 }

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use aws_lc_rs::{constant_time, digest, rand};
+use aws_lc_rs::{constant_time, digest, hmac, rand};
 use deputy_core::settings::Settings;
 use deputy_forge::Forge;
 use deputy_http::Client;
-use deputy_llm::Models;
-use deputy_review::{Engine, Retrieval};
+use deputy_review::Engine;
 use deputy_store::{Store, StoreError};
 
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +33,8 @@ pub(crate) struct Services {
     pub store: Store,
     pub engine: Engine,
     pub forges: BTreeMap<String, Arc<dyn Forge>>,
+    /// Signs the links to whole reports.
+    pub link_key: hmac::Key,
     admin_token_hash: String,
 }
 
@@ -53,12 +54,17 @@ impl Services {
             forges.insert(name.clone(), connected);
         }
         deputy_git::version()?;
-        let engine = Engine {
-            models: Models::new(settings.model_specs(), &client),
-            retrieval: Retrieval::new(&settings, &settings.server.data_dir.join("cache"), &client),
-        };
+        let engine = Engine::new(&settings, &settings.server.data_dir.join("cache"), &client);
+        let store = open_store(&settings).await?;
         Ok(Self {
-            store: open_store(&settings).await?,
+            link_key: hmac::Key::new(
+                hmac::HMAC_SHA256,
+                store
+                    .keep_first("link_key", &random_token())
+                    .await?
+                    .as_bytes(),
+            ),
+            store,
             settings,
             engine,
             forges,
@@ -78,9 +84,7 @@ impl Services {
             self.admin_token_hash = hash(token.expose());
             return Ok(None);
         }
-        let mut random = [0; 24];
-        rand::fill(&mut random).expect("the system has a source of randomness");
-        let token = hex::encode(random);
+        let token = random_token();
         self.admin_token_hash = self
             .store
             .keep_first("admin_token_sha256", &hash(&token))
@@ -94,6 +98,22 @@ impl Services {
             self.admin_token_hash.as_bytes(),
         )
         .is_ok()
+    }
+
+    pub fn is_upload_token(&self, token: &str) -> bool {
+        let set = self
+            .settings
+            .server
+            .upload_token
+            .as_ref()
+            .filter(|set| !set.expose().is_empty());
+        set.is_some_and(|set| {
+            constant_time::verify_slices_are_equal(
+                hash(token).as_bytes(),
+                hash(set.expose()).as_bytes(),
+            )
+            .is_ok()
+        })
     }
 
     pub fn log_what_is_configured(&self) {
@@ -117,6 +137,12 @@ impl Services {
             );
         }
     }
+}
+
+fn random_token() -> String {
+    let mut random = [0; 24];
+    rand::fill(&mut random).expect("the system has a source of randomness");
+    hex::encode(random)
 }
 
 fn hash(token: &str) -> String {

@@ -134,6 +134,16 @@ impl Store {
             .await?)
     }
 
+    /// The event of the repository's newest delivery.
+    pub async fn latest_event(&self, pull: &PullKey) -> Result<Option<String>> {
+        let newest = "SELECT event FROM deliveries WHERE forge = $1 AND repository = $2 ORDER BY id DESC LIMIT 1";
+        Ok(sqlx::query_scalar(newest)
+            .bind(&pull.forge)
+            .bind(&pull.repository)
+            .fetch_optional(&self.pool)
+            .await?)
+    }
+
     /// Ends a delivery and gives up its lease. Does nothing if the lease was lost.
     pub async fn finish(&self, lease: Lease, state: DeliveryState, detail: &str) -> Result<()> {
         let state = match state {

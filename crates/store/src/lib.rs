@@ -5,6 +5,8 @@ mod deliveries;
 mod leases;
 mod queue;
 mod reports;
+mod sarif;
+mod spending;
 
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -13,6 +15,7 @@ use apalis_sqlite::SqliteStorage;
 pub use deliveries::{Delivery, DeliveryState, NewDelivery, PullKey};
 pub use leases::Lease;
 pub use reports::{NewReport, ReviewRow};
+pub use sarif::Upload;
 use sqlx::SqlitePool;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 
@@ -91,7 +94,7 @@ fn after(delay: Duration) -> i64 {
 }
 
 /// Later ids sort after earlier ones.
-fn new_id() -> String {
+pub fn new_id() -> String {
     uuid::Uuid::now_v7().to_string()
 }
 

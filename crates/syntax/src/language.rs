@@ -34,7 +34,7 @@ pub struct Language {
     /// How the lines begin that belong to the definition below them.
     pub(crate) preamble: &'static [&'static str],
     extensions: &'static [&'static str],
-    grammar: fn() -> tree_sitter::Language,
+    pub(crate) grammar: fn() -> tree_sitter::Language,
     queries: &'static [&'static str],
 }
 
@@ -173,6 +173,8 @@ const TABLE: &[Language] = &[
     },
 ];
 
+pub(crate) const LANGUAGES: usize = TABLE.len();
+
 /// Compiling a query is slow, so each is compiled when its language is first met.
 static QUERIES: [OnceLock<CompiledQuery>; TABLE.len()] = [const { OnceLock::new() }; TABLE.len()];
 
@@ -212,12 +214,16 @@ impl Language {
         )
     }
 
-    pub(crate) fn query(&self) -> &'static CompiledQuery {
-        let row = TABLE
+    pub(crate) fn row(&self) -> usize {
+        TABLE
             .iter()
             .position(|language| language.name == self.name)
-            .expect("every language is in the table");
-        QUERIES[row].get_or_init(|| CompiledQuery::new(&(self.grammar)(), &self.queries.concat()))
+            .expect("every language is in the table")
+    }
+
+    pub(crate) fn query(&self) -> &'static CompiledQuery {
+        QUERIES[self.row()]
+            .get_or_init(|| CompiledQuery::new(&(self.grammar)(), &self.queries.concat()))
     }
 }
 

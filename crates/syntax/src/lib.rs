@@ -3,6 +3,7 @@
 //! Broken source is ordinary input. An outline depends only on the text and the language, so it
 //! can be cached by blob.
 
+mod calls;
 mod captures;
 mod chunks;
 mod extract;
@@ -10,7 +11,10 @@ mod imports;
 mod language;
 mod names;
 mod outline;
+mod rules;
 
+pub use calls::{Arguments, Parsed, Signature};
 pub use language::{Language, ModuleSystem};
 pub use names::{Name, NameBuilder, Names};
 pub use outline::{Chunk, Definition, DefinitionKind, Import, Outline, Receiver, Reference};
+pub use rules::{Rule, RuleLevel, RuleMatch};

@@ -2,6 +2,7 @@
 //! and each refuses what the real service refuses. All listen on loopback.
 
 pub mod forge;
+pub mod lookups;
 pub mod model;
 pub mod network;
 mod repo;
@@ -40,6 +41,15 @@ pub fn serve(router: axum::Router) -> String {
 
 /// Sends one request, and returns the status and the JSON of the answer.
 pub fn request(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> (u16, Value) {
+    let (status, text) = exchange(method, url, headers, body);
+    (status, serde_json::from_str(&text).unwrap_or_default())
+}
+
+pub fn page(url: &str) -> String {
+    exchange("GET", url, &[], "").1
+}
+
+fn exchange(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> (u16, String) {
     static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
         reqwest::Client::builder()
             .no_proxy()
@@ -58,7 +68,7 @@ pub fn request(method: &str, url: &str, headers: &[(&str, &str)], body: &str) ->
         let response = request.send().await.unwrap();
         (
             response.status().as_u16(),
-            response.json().await.unwrap_or_default(),
+            response.text().await.unwrap_or_default(),
         )
     })
 }

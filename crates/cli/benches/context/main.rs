@@ -1,17 +1,18 @@
 //! The benchmarks of the context engine. docs/performance.md has their method and figures.
 
+#[path = "../copies.rs"]
+mod copies;
 mod quality;
 mod speed;
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use copies::{Result, copy_of, git};
 use serde_json::Value;
 use wait4::Wait4;
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str = "usage: cargo bench -p deputy --bench context -- recall|locate CASES.jsonl REPOS, or: speed|scale REPOS";
 
@@ -34,35 +35,6 @@ fn read_cases(path: &str) -> Result<Vec<Value>> {
     text.lines()
         .map(|line| Ok(serde_json::from_str(line)?))
         .collect()
-}
-
-fn copy_of(repos: &Path, name: &str) -> Result<PathBuf> {
-    let path = repos.join(name.replace('/', "+")).join("repo");
-    if path.exists() {
-        Ok(path)
-    } else {
-        Err(format!("{} is missing; clone {name} there", path.display()).into())
-    }
-}
-
-fn git(repo: &Path, arguments: &[&str]) -> Result<String> {
-    let identity = [
-        "-c",
-        "user.name=bench",
-        "-c",
-        "user.email=bench@example.com",
-    ];
-    let output = Command::new("git")
-        .current_dir(repo)
-        .args(identity)
-        .args(arguments)
-        .stderr(Stdio::inherit())
-        .output()?;
-    if output.status.success() {
-        Ok(String::from_utf8(output.stdout)?.trim_end().to_owned())
-    } else {
-        Err(format!("git {arguments:?} failed").into())
-    }
 }
 
 struct Run {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use deputy_core::settings::{ForgeSettings, ModelSpec, Settings};
 use deputy_http::Client;
 use deputy_llm::{Message, Model, Request};
-use deputy_review::Retrieval;
+use deputy_review::Engine;
 use futures::future::{join, join_all};
 
 use crate::failure::{Exit, Failure};
@@ -45,7 +45,28 @@ pub async fn run(settings: &Settings) -> Result<Exit, Failure> {
     } else {
         settings::cache_folder()
     };
-    let retrieval = Retrieval::new(settings, &cache_folder, &client);
+    let Engine {
+        retrieval,
+        web_search,
+        osv,
+        ..
+    } = Engine::new(settings, &cache_folder, &client);
+    if let Some(search) = web_search {
+        checks.push((
+            "web_search".to_owned(),
+            search
+                .search("test")
+                .await
+                .map(|_| "answers".to_owned())
+                .into(),
+        ));
+    }
+    if let Some(osv) = osv {
+        checks.push((
+            "osv".to_owned(),
+            osv.ping().await.map(|()| "answers".to_owned()).into(),
+        ));
+    }
     checks.push(("cache".to_owned(), retrieval.cache.check().into()));
     if let Some(loaded) = retrieval.semantic.vectors().await {
         // Reviews go on without it, and a closed network cannot have it.
@@ -124,6 +145,7 @@ async fn check_model(spec: ModelSpec, client: &Client) -> Verdict {
         step: "doctor".to_owned(),
         system: "This is a connection test.".to_owned(),
         messages: vec![Message::user("Answer with the word OK.".to_owned())],
+        ..Request::default()
     };
     let answer = Model::new(impatient, client.clone())
         .complete(&request)

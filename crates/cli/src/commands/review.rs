@@ -1,11 +1,14 @@
 //! `deputy review`
 
+use std::path::PathBuf;
+
 use deputy_core::diff::Side;
 use deputy_core::finding::{Finding, Severity};
 use deputy_core::report::{FileOutcome, Outcome, Report};
+use deputy_core::sarif::{self, SarifResult};
 use deputy_core::settings::Settings;
 use deputy_core::text::count_of;
-use deputy_review::Progress;
+use deputy_review::{Progress, Request, Subject};
 
 use crate::arguments::{Format, Review};
 use crate::failure::{Exit, Failure};
@@ -14,9 +17,29 @@ use crate::terminal::{self, Activity, BOLD, DIM, GREEN, RED, YELLOW, harmless};
 
 const WIDTH: usize = 100;
 
-pub async fn run(settings: &Settings, arguments: Review) -> Result<Exit, Failure> {
+pub async fn run(settings: &Settings, mut arguments: Review) -> Result<Exit, Failure> {
     let engine = local::engine(settings)?;
-    let subject = local::subject(settings, &arguments.change).await?;
+    let sarif = read_sarif(&arguments.sarif)?;
+    let is_audit = !arguments.paths.is_empty() && arguments.change.base.is_none();
+    if is_audit {
+        arguments.change.base = Some(
+            arguments
+                .change
+                .head
+                .as_deref()
+                .unwrap_or("HEAD")
+                .to_owned(),
+        );
+    }
+    let subject = Subject {
+        request: Request {
+            paths: arguments.paths,
+            focus: arguments.focus.unwrap_or_default(),
+            is_audit,
+        },
+        sarif: sarif.into(),
+        ..local::subject(settings, &arguments.change).await?
+    };
     let activity = Activity::start();
     let show = |progress: Progress| match progress {
         Progress::GatheringContext => {
@@ -50,6 +73,19 @@ pub async fn run(settings: &Settings, arguments: Review) -> Result<Exit, Failure
             (true, false) => Exit::Done,
         },
     )
+}
+
+fn read_sarif(files: &[PathBuf]) -> Result<Vec<SarifResult>, Failure> {
+    let mut results = Vec::new();
+    for file in files {
+        let read = std::fs::read(file)
+            .map_err(|error| format!("{error}. Check the path"))
+            .and_then(|bytes| sarif::parse(&bytes));
+        results.extend(read.map_err(|why| {
+            Failure::wrong_call(format!("--sarif {} cannot be used: {why}", file.display()))
+        })?);
+    }
+    Ok(results)
 }
 
 fn as_text(report: &Report) -> String {
@@ -98,10 +134,7 @@ fn as_text(report: &Report) -> String {
         ),
     ];
     if usage.calls > 0 {
-        facts.push(format!(
-            "{} tokens in, {} out",
-            usage.input_tokens, usage.output_tokens
-        ));
+        facts.push(usage.to_string());
     }
     if !report.dropped.is_empty() {
         facts.push(format!(
@@ -133,12 +166,17 @@ fn finding_as_text(finding: &Finding) -> String {
     } else {
         ""
     };
+    let evidence: String = finding
+        .evidence
+        .iter()
+        .map(|cited| format!("  {DIM}see {}{DIM:#}\n", harmless(&cited.to_string())))
+        .collect();
     let fix: String = harmless(&finding.corrective_code)
         .lines()
         .map(|line| format!("  {GREEN}+ {line}{GREEN:#}\n"))
         .collect();
     format!(
-        "{BOLD}{}{BOLD:#}{side} {colour}{}{colour:#} {DIM}{} · confidence {:.2}{DIM:#}\n{}\n{fix}",
+        "{BOLD}{}{BOLD:#}{side} {colour}{}{colour:#} {DIM}{} · confidence {:.2}{DIM:#}\n{}\n{fix}{evidence}",
         harmless(&finding.location()),
         finding.severity,
         harmless(&finding.bucket),

@@ -173,7 +173,12 @@ fn check_number(number: Option<f64>, schema: &Value) -> Result<Value, String> {
     let minimum = schema["minimum"].as_f64().unwrap_or(0.0);
     let maximum = schema["maximum"].as_f64();
     let fits = |number: &f64| {
-        (minimum..=maximum.unwrap_or(u32::MAX.into())).contains(number)
+        (minimum..=maximum.unwrap_or(if schema["format"] == "uint32" {
+            u32::MAX.into()
+        } else {
+            1e12
+        }))
+            .contains(number)
             && (!whole || number.fract() == 0.0)
     };
     match number.filter(fits) {

@@ -45,7 +45,7 @@ impl Settings {
             Some(sources.read_file),
             &mut problems,
         );
-        remove_unknown_agents(&mut table, &mut problems);
+        remove_unknown_agents(&mut table, &BTreeMap::new(), &mut problems);
         if !problems.is_empty() {
             return Err(fail(problems));
         }
@@ -62,7 +62,11 @@ impl Settings {
     }
 
     fn problems_between_keys(&self) -> Vec<Problem> {
-        let roles: Vec<&str> = STEP_ROLES.into_iter().chain(BUILT_IN_AGENTS).collect();
+        let roles: Vec<&str> = STEP_ROLES
+            .into_iter()
+            .chain(BUILT_IN_AGENTS)
+            .chain(self.agents.keys().map(String::as_str))
+            .collect();
         let mut problems = Vec::new();
         for role in self.models.keys() {
             if roles.contains(&role.as_str()) {
@@ -72,6 +76,25 @@ impl Settings {
             }
         }
         problems.dedup();
+        if [
+            self.limits.review_cost,
+            self.limits.pull_request_cost,
+            self.limits.repository_month_cost,
+        ]
+        .iter()
+        .any(Option::is_some)
+        {
+            let unpriced = self
+                .model_specs()
+                .into_iter()
+                .filter(|(_, spec)| spec.prices.is_none());
+            problems.extend(unpriced.map(|(role, _)| {
+                Problem::new(
+                    format!("models.{role}.prices"),
+                    "is missing, so the caps on cost in [limits] could not hold",
+                )
+            }));
+        }
         problems.extend(
             self.forges
                 .iter()

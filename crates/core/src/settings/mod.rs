@@ -11,12 +11,13 @@ mod values;
 
 pub use forges::{ForgeAuth, ForgeKind, ForgeSettings};
 pub use load::{SettingsError, Sources};
-pub use models::{DEFAULT_ROLE, ModelSettings, ModelSpec, Provider};
+pub use models::{Api, DEFAULT_ROLE, FALLBACK_ROLE, ModelSettings, ModelSpec, Prices, Provider};
 pub use operator::{
-    CacheSettings, EmbeddingSettings, NetworkSettings, QueueSettings, RerankSettings,
-    ServerSettings, Settings,
+    CacheSettings, EmbeddingSettings, LimitSettings, NetworkSettings, OsvSettings, QueueSettings,
+    RerankSettings, ServerSettings, Settings,
 };
 pub use review::{
-    AgentSettings, BUILT_IN_AGENTS, PullFacts, REPOSITORY_FILE, ReviewOptions, ReviewSettings,
+    AgentSettings, BUILT_IN_AGENTS, CHECKS, PullFacts, REPOSITORY_FILE, ReviewOptions,
+    ReviewSettings,
 };
 pub use values::{PathPatterns, Pattern, Secret, WebUrl};

@@ -8,10 +8,21 @@ use serde::Deserialize;
 
 use super::check::Problem;
 use super::{Secret, WebUrl};
+use crate::report::Usage;
 
 pub const DEFAULT_ROLE: &str = "default";
-pub(super) const STEP_ROLES: [&str; 6] =
-    [DEFAULT_ROLE, "summary", "merge", "verify", "chat", "fix"];
+/// Takes over when another role's model fails.
+pub const FALLBACK_ROLE: &str = "fallback";
+pub(super) const STEP_ROLES: [&str; 8] = [
+    DEFAULT_ROLE,
+    FALLBACK_ROLE,
+    "plan",
+    "summary",
+    "merge",
+    "verify",
+    "chat",
+    "fix",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -19,13 +30,48 @@ pub enum Provider {
     OpenaiCompatible,
     Anthropic,
     Openai,
+    Azure,
     Ollama,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    Responses,
+    Chat,
+}
+
+/// For a million tokens, in any one currency.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+pub struct Prices {
+    pub input: f64,
+    pub output: f64,
+    pub cached_input: Option<f64>,
+    pub cache_write: Option<f64>,
+}
+
+impl Prices {
+    pub fn of(&self, usage: &Usage) -> f64 {
+        let plain = usage
+            .input_tokens
+            .saturating_sub(usage.cached_input_tokens + usage.cache_write_tokens);
+        let lines = [
+            (plain, Some(self.input)),
+            (usage.cached_input_tokens, self.cached_input),
+            (usage.cache_write_tokens, self.cache_write),
+            (usage.output_tokens, Some(self.output)),
+        ];
+        lines
+            .into_iter()
+            .map(|(tokens, price)| tokens as f64 * price.unwrap_or(self.input) / 1e6)
+            .sum()
+    }
 }
 
 impl Provider {
     fn usual_url(self) -> Option<&'static str> {
         match self {
-            Self::OpenaiCompatible => None,
+            Self::OpenaiCompatible | Self::Azure => None,
             Self::Anthropic => Some("https://api.anthropic.com"),
             Self::Openai => Some("https://api.openai.com/v1"),
             Self::Ollama => Some("http://127.0.0.1:11434"),
@@ -37,6 +83,7 @@ impl Provider {
         match self {
             Self::Anthropic => Some("ANTHROPIC"),
             Self::Openai => Some("OPENAI"),
+            Self::Azure => Some("AZURE_OPENAI"),
             Self::OpenaiCompatible | Self::Ollama => None,
         }
     }
@@ -61,6 +108,12 @@ pub struct ModelSettings {
     #[schemars(range(min = 0, max = 2))]
     pub temperature: Option<f64>,
     pub effort: Option<String>,
+    pub tools: Option<bool>,
+    pub api: Option<Api>,
+    pub api_version: Option<String>,
+    #[schemars(range(min = 1, max = 10_000))]
+    pub max_concurrent_calls: Option<usize>,
+    pub prices: Option<Prices>,
 }
 
 /// A role's model, with nothing left open.
@@ -76,6 +129,11 @@ pub struct ModelSpec {
     pub timeout: Duration,
     pub temperature: Option<f64>,
     pub effort: Option<String>,
+    pub tools: bool,
+    pub api: Option<Api>,
+    pub api_version: Option<String>,
+    pub max_concurrent_calls: usize,
+    pub prices: Option<Prices>,
 }
 
 impl super::Settings {
@@ -146,7 +204,7 @@ pub(super) fn resolve(
     }
 
     let usual_window = match provider {
-        Provider::Anthropic | Provider::Openai => 200_000,
+        Provider::Anthropic | Provider::Openai | Provider::Azure => 200_000,
         Provider::OpenaiCompatible => 128_000,
         Provider::Ollama => 16_384,
     };
@@ -170,7 +228,23 @@ pub(super) fn resolve(
                 tokens.min(context_window / 3)
             }),
     };
+    // One model's prices are not another's.
+    let prices = own.prices.or(shared
+        .prices
+        .filter(|_| shared.model.as_ref() == Some(&model)));
     Ok(ModelSpec {
+        prices,
+        // In a small window, tools and their results would crowd out the change.
+        tools: own
+            .tools
+            .or(shared.tools)
+            .unwrap_or(context_window >= 16_000),
+        api: own.api.or(shared.api),
+        api_version: own.api_version.clone().or(shared.api_version.clone()),
+        max_concurrent_calls: own
+            .max_concurrent_calls
+            .or(shared.max_concurrent_calls)
+            .unwrap_or(if provider == Provider::Ollama { 2 } else { 64 }),
         provider,
         base_url: base_url.to_owned(),
         model,

@@ -21,6 +21,9 @@ pub struct Settings {
     pub network: NetworkSettings,
     pub models: BTreeMap<String, ModelSettings>,
     pub forges: BTreeMap<String, ForgeSettings>,
+    pub limits: LimitSettings,
+    pub web_search: WebSearchSettings,
+    pub osv: OsvSettings,
     pub policy: PolicySettings,
     pub review: ReviewOptions,
     pub agents: BTreeMap<String, AgentSettings>,
@@ -44,6 +47,8 @@ pub struct ServerSettings {
     pub encryption_key: Option<Secret>,
     pub data_dir: PathBuf,
     pub admin_token: Option<Secret>,
+    /// Allows posting SARIF and nothing else, so CI need not hold the admin token.
+    pub upload_token: Option<Secret>,
 }
 
 impl Default for ServerSettings {
@@ -54,6 +59,7 @@ impl Default for ServerSettings {
             encryption_key: None,
             data_dir: "data".into(),
             admin_token: None,
+            upload_token: None,
         }
     }
 }
@@ -149,4 +155,46 @@ pub struct NetworkSettings {
 pub struct PolicySettings {
     /// Keys, or whole sections, that a repository may not change.
     pub locked: Vec<String>,
+}
+
+/// Caps on what models may use. Tokens count input, cached or not, and output.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LimitSettings {
+    pub review_tokens: u64,
+    pub review_cost: Option<f64>,
+    /// For a fork whose author does not belong to the project.
+    pub fork_review_tokens: u64,
+    pub pull_request_tokens: u64,
+    pub pull_request_cost: Option<f64>,
+    pub repository_month_tokens: u64,
+    pub repository_month_cost: Option<f64>,
+}
+
+impl Default for LimitSettings {
+    fn default() -> Self {
+        Self {
+            review_tokens: 20_000_000,
+            review_cost: None,
+            fork_review_tokens: 2_000_000,
+            pull_request_tokens: 100_000_000,
+            pull_request_cost: None,
+            repository_month_tokens: 2_000_000_000,
+            repository_month_cost: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct WebSearchSettings {
+    /// A SearXNG server.
+    pub url: Option<WebUrl>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct OsvSettings {
+    pub enabled: bool,
+    pub url: Option<WebUrl>,
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::check::{Problem, Table, check, join_key, overlay, parse_toml, schema_of};
+use super::models::STEP_ROLES;
 use super::{Pattern, Settings};
 
 pub const REPOSITORY_FILE: &str = ".deputy.toml";
@@ -22,6 +23,9 @@ pub const BUILT_IN_AGENTS: [&str; 8] = [
     "consistency",
     "port",
 ];
+
+/// The static checks, as findings and `review.disabled_checks` name them.
+pub const CHECKS: [&str; 6] = ["secrets", "callers", "syntax", "rules", "sarif", "osv"];
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -43,6 +47,16 @@ pub struct ReviewOptions {
     pub max_comments: usize,
     #[schemars(range(max = 100_000))]
     pub context_budget: usize,
+    pub verify: bool,
+    #[schemars(range(max = 30))]
+    pub max_tool_turns: usize,
+    pub instructions: String,
+    /// By pattern.
+    pub path_instructions: BTreeMap<String, String>,
+    /// Where the repository keeps ast-grep rules.
+    pub rule_paths: Vec<Pattern>,
+    /// Static checks and rules, by name.
+    pub disabled_checks: Vec<String>,
 }
 
 impl Default for ReviewOptions {
@@ -56,6 +70,12 @@ impl Default for ReviewOptions {
             skip_target_branches: Vec::new(),
             max_comments: 10,
             context_budget: 8000,
+            verify: true,
+            max_tool_turns: 6,
+            instructions: String::new(),
+            path_instructions: BTreeMap::new(),
+            rule_paths: ".deputy/rules".to_owned().try_into().into_iter().collect(),
+            disabled_checks: Vec::new(),
         }
     }
 }
@@ -67,6 +87,10 @@ pub struct AgentSettings {
     pub enabled: Option<bool>,
     #[schemars(range(min = 0, max = 1))]
     pub threshold: Option<f64>,
+    /// The task of a custom agent, or one in place of a built-in agent's.
+    pub prompt: Option<String>,
+    pub instructions: Option<String>,
+    pub paths: Option<Vec<Pattern>>,
 }
 
 /// What decides whether a pull request is reviewed at all.
@@ -124,7 +148,7 @@ impl ReviewSettings {
             !reserved
         });
         check(&mut table, &own, "", None, &mut problems);
-        remove_unknown_agents(&mut table, &mut problems);
+        remove_unknown_agents(&mut table, &self.agents, &mut problems);
         remove_locked(&mut table, "", locked, &mut problems);
 
         let Ok(Value::Object(mut merged)) = serde_json::to_value(self) else {
@@ -143,21 +167,45 @@ impl ReviewSettings {
     }
 }
 
-pub(super) fn remove_unknown_agents(table: &mut Table, problems: &mut Vec<Problem>) {
+/// A name is a custom agent's if it has a prompt, here or in the layer below.
+pub(super) fn remove_unknown_agents(
+    table: &mut Table,
+    inherited: &BTreeMap<String, AgentSettings>,
+    problems: &mut Vec<Problem>,
+) {
+    const MOST_CUSTOM_AGENTS: usize = 12;
     let Some(Value::Object(agents)) = table.get_mut("agents") else {
         return;
     };
-    agents.retain(|name, _| {
-        let known = BUILT_IN_AGENTS.contains(&name.as_str());
-        if !known {
-            problems.push(Problem::unknown(
+    let mut custom = 0;
+    agents.retain(|name, agent| {
+        if BUILT_IN_AGENTS.contains(&name.as_str()) || inherited.contains_key(name) {
+            return true;
+        }
+        custom += 1;
+        let is_plain = name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+            && !STEP_ROLES.iter().chain(&CHECKS).any(|taken| taken == name);
+        let problem = match (agent.get("prompt"), is_plain) {
+            (None, _) => Problem::unknown(
                 "agents",
                 name,
-                "an agent",
+                "an agent, and has no `prompt` to make it one",
                 &BUILT_IN_AGENTS,
-            ));
-        }
-        known
+            ),
+            (_, false) => Problem::new(
+                join_key("agents", name),
+                "needs a name of letters, digits, - and _ that no model role or static check has",
+            ),
+            _ if custom > MOST_CUSTOM_AGENTS => Problem::new(
+                join_key("agents", name),
+                format!("is more than the {MOST_CUSTOM_AGENTS} custom agents allowed"),
+            ),
+            _ => return true,
+        };
+        problems.push(problem);
+        false
     });
 }
 

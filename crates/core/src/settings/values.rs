@@ -125,6 +125,16 @@ impl PathPatterns {
         Self(matchers)
     }
 
+    /// For patterns from files that are not settings. One that is not valid matches nothing.
+    pub fn lenient<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::new(
+            &patterns
+                .into_iter()
+                .map(|pattern| Pattern(pattern.to_owned()))
+                .collect::<Vec<_>>(),
+        )
+    }
+
     /// The first pattern that matches.
     pub fn matching(&self, path: &str) -> Option<&str> {
         self.0

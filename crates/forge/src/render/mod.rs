@@ -4,7 +4,7 @@ mod filter;
 
 use deputy_core::diff::Side;
 use deputy_core::file_kind::extension;
-use deputy_core::finding::{Finding, Placement, Stage};
+use deputy_core::finding::{Evidence, Finding, Placement, Stage};
 use deputy_core::report::{FileOutcome, Outcome, Report};
 use deputy_core::text::{count_of, shorten};
 use filter::{code_block, code_span, one_line, passes_unchanged, prose};
@@ -15,11 +15,13 @@ use crate::{Forge, InlineComment, PullRef};
 /// Escaping can make text five times as long, and it must still fit one comment.
 const LONGEST_DESCRIPTION: usize = 4000;
 const LONGEST_FIX: usize = 6000;
+const MOST_EVIDENCE: usize = 8;
 
 pub(crate) struct Renderer<'a> {
     pub forge: &'a dyn Forge,
     pub pull: &'a PullRef,
     pub report: &'a Report,
+    pub report_url: Option<&'a str>,
 }
 
 impl Renderer<'_> {
@@ -48,7 +50,7 @@ impl Renderer<'_> {
             body: format!(
                 "{}{lines}\n\n{}\n\n{}",
                 label(finding),
-                explanation(finding, one_click),
+                self.explanation(finding, one_click),
                 finding_marker(&finding.fingerprint)
             ),
         }
@@ -88,7 +90,7 @@ impl Renderer<'_> {
                 "{} · {}\n\n{}",
                 label(finding),
                 self.link(finding),
-                explanation(finding, false)
+                self.explanation(finding, false)
             ));
         }
         page.add_list(
@@ -123,7 +125,7 @@ impl Renderer<'_> {
             "### Files not reviewed",
             left_out.map(|file| format!("- {}: {}", code_span(&file.path), one_line(&file.reason))),
         );
-        page.finish(&reviewed.marker())
+        page.finish(self.report_url, &reviewed.marker())
     }
 
     fn facts(&self) -> String {
@@ -137,17 +139,45 @@ impl Renderer<'_> {
         if files.is_empty() {
             return format!("{commit}.");
         }
+        let usage = if self.report.usage.calls > 0 {
+            format!(" · {}", self.report.usage)
+        } else {
+            String::new()
+        };
         let reviewed = files
             .iter()
             .filter(|file| file.status == FileOutcome::Reviewed)
             .count();
         format!(
-            "{commit}, {reviewed} of {} reviewed.\n\n{} changed · size {} · about {} to review",
+            "{commit}, {reviewed} of {} reviewed.\n\n{} changed · size {} · about {} to review{usage}",
             count_of(files.len(), "file"),
             count_of(summary.changed_lines as usize, "line"),
             summary.size,
             count_of(summary.review_minutes as usize, "minute"),
         )
+    }
+
+    fn explanation(&self, finding: &Finding, one_click: bool) -> String {
+        let link = |cited: &Evidence| {
+            format!(
+                "[{}]({})",
+                code_span(&cited.to_string()),
+                self.forge
+                    .line_link(self.pull, &self.report.head, &cited.path, cited.line)
+            )
+        };
+        let links: Vec<String> = finding
+            .evidence
+            .iter()
+            .take(MOST_EVIDENCE)
+            .map(link)
+            .collect();
+        let text = claim_and_fix(finding, one_click);
+        if links.is_empty() {
+            text
+        } else {
+            format!("{text}\n\nEvidence: {}", links.join(", "))
+        }
     }
 
     fn link(&self, finding: &Finding) -> String {
@@ -176,7 +206,7 @@ fn label(finding: &Finding) -> String {
     )
 }
 
-fn explanation(finding: &Finding, one_click: bool) -> String {
+fn claim_and_fix(finding: &Finding, one_click: bool) -> String {
     let description = prose(&shorten(&finding.description, LONGEST_DESCRIPTION));
     let fix = &finding.corrective_code;
     if fix.is_empty() {
@@ -210,7 +240,7 @@ struct Page {
 
 impl Page {
     /// For the marker, and the note about a cut.
-    const RESERVED: usize = 600;
+    const RESERVED: usize = 1000;
 
     fn new(limit: usize) -> Self {
         Self {
@@ -256,11 +286,13 @@ impl Page {
         }
     }
 
-    fn finish(self, marker: &str) -> String {
-        let note = if self.is_cut {
-            "\n\n_This summary was cut to fit._"
-        } else {
-            ""
+    fn finish(self, whole: Option<&str>, marker: &str) -> String {
+        let note = match (self.is_cut, whole) {
+            (false, _) => String::new(),
+            (true, Some(url)) => {
+                format!("\n\n_This summary was cut to fit._ [Read the rest]({url}).")
+            }
+            (true, None) => "\n\n_This summary was cut to fit._".to_owned(),
         };
         format!("{}{note}\n\n{marker}", self.text.trim_start())
     }

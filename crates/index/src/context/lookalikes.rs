@@ -107,6 +107,41 @@ pub(super) fn find(
     Ok(candidates.collect())
 }
 
+/// Docs name a function rather than quote its lines, so the changed definitions join the query.
+pub(super) fn in_docs(index: &Index, views: &[FileView<'_>]) -> Vec<Candidate> {
+    let mut query = changed_pieces(index, views).join("\n");
+    for (view, outline) in views
+        .iter()
+        .filter(|view| !is_test(&view.diff.path))
+        .filter_map(|view| Some((view, index.outline(index.find(&view.diff.path)?))))
+    {
+        let changed: FxHashSet<u32> = view
+            .changed(Side::New)
+            .filter_map(|line| outline.enclosing(line))
+            .collect();
+        query.extend(changed.into_iter().map(|definition| {
+            format!(" {}", outline.name(outline.definition(definition).name)).repeat(4)
+        }));
+    }
+    // A changelog tells what was true once.
+    let is_manual = |id: ChunkId| {
+        is_documentation(&index.file(id.file).path)
+            && !index.file(id.file).path.to_lowercase().contains("change")
+    };
+    let hits = index
+        .search_lexically(&query, HITS_KEPT, &is_manual)
+        .unwrap_or_default();
+    let candidate = |(id, value): (ChunkId, f32)| Candidate {
+        file: id.file,
+        first_line: index.chunk(id).first_line,
+        last_line: index.chunk(id).last_line,
+        value: value * value,
+        sources: vec![Source::Lexical],
+        reason: "speaks of what the change touches".to_owned(),
+    };
+    hits.into_iter().map(candidate).collect()
+}
+
 /// Searches score on different scales, so only their ranks are added up.
 fn add_ranking(
     index: &Index,

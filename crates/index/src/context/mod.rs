@@ -97,6 +97,22 @@ impl Index {
         })
     }
 
+    /// The sections of the repository's documentation that speak of what a change touches.
+    pub fn related_docs(
+        &self,
+        repository: &Repository,
+        views: &[FileView<'_>],
+        budget_tokens: usize,
+    ) -> Result<Vec<ContextChunk>, GitError> {
+        pack::pack(
+            self,
+            repository,
+            views,
+            lookalikes::in_docs(self, views),
+            budget_tokens,
+        )
+    }
+
     /// How each file of a change is shown to a reviewer.
     pub fn views<'a>(&self, change: &'a Change) -> Vec<FileView<'a>> {
         change

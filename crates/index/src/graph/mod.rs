@@ -9,7 +9,7 @@ mod usages;
 
 use deputy_syntax::Definition;
 pub(crate) use hierarchy::Relation;
-pub(crate) use modules::{Module, Modules};
+pub(crate) use modules::{Module, Modules, join};
 pub(crate) use resolve::{Basis, Resolver};
 pub(crate) use usages::Usage;
 

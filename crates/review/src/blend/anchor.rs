@@ -81,8 +81,29 @@ impl Files {
             .ok_or_else(|| "its file does not exist".to_owned())
     }
 
+    /// The file of a finding that is anchored.
+    pub fn of(&self, finding: &Finding) -> Option<&FileDiff> {
+        self.find(&finding.path).ok().or_else(|| {
+            self.material
+                .change
+                .lock_files
+                .iter()
+                .find(|file| file.path == finding.path)
+        })
+    }
+
     pub fn anchor(&self, finding: &mut Finding) -> Result<(), String> {
-        place(finding, self.find(&finding.path)?)
+        // Only an exact check can have something to say about a lock file.
+        let lock_file = self
+            .material
+            .change
+            .lock_files
+            .iter()
+            .find(|file| file.path == finding.path && finding.agents == ["osv"]);
+        place(
+            finding,
+            lock_file.map_or_else(|| self.find(&finding.path), Ok)?,
+        )
     }
 }
 

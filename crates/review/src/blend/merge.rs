@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use deputy_core::finding::{Dropped, Finding, Stage};
-use deputy_core::report::Usage;
 use deputy_core::text::shorten;
 use deputy_llm::{Block, Model};
 use futures::future::join_all;
@@ -11,6 +10,7 @@ use minijinja::context;
 
 use super::{Blended, Blender, Files, fingerprint, rank};
 use crate::conversation::Conversation;
+use crate::desk::Desk;
 use crate::{material, prompts};
 
 /// Findings on the same lines in nearly the same words need no model to be told apart.
@@ -33,7 +33,7 @@ pub(super) fn drop_duplicates(blended: &mut Blended) {
     }
 }
 
-fn says_the_same(one: &str, other: &str) -> bool {
+pub(super) fn says_the_same(one: &str, other: &str) -> bool {
     let words = |text: &str| {
         text.split(|c: char| !c.is_alphanumeric())
             .filter(|word| !word.is_empty())
@@ -50,6 +50,11 @@ fn absorb(kept: &mut Finding, other: &Finding) {
             kept.agents.push(agent.clone());
         }
     }
+    for cited in &other.evidence {
+        if !kept.evidence.contains(cited) {
+            kept.evidence.push(cited.clone());
+        }
+    }
     kept.severity = kept.severity.max(other.severity);
     kept.confidence = kept.confidence.max(other.confidence);
     kept.fingerprint =
@@ -59,23 +64,15 @@ fn absorb(kept: &mut Finding, other: &Finding) {
 /// A model words the joint comment. If it cannot, the comments are set one below the other.
 pub(super) async fn merge_overlaps(blended: &mut Blended, blender: &Blender<'_>, files: &Files) {
     let groups = overlapping_groups(std::mem::take(&mut blended.findings));
-    // What a static check says is exact, and is not for a model to reword.
-    let is_an_agents = |finding: &Finding| {
-        finding
-            .agents
-            .iter()
-            .all(|name| blender.agents.iter().any(|agent| agent.name == *name))
-    };
-    let worded = join_all(groups.iter().map(async |group| match blender.merge_model {
-        Some(model) if group.len() > 1 && group.iter().all(is_an_agents) => {
-            word_jointly(group, model, files).await
-        }
-        _ => (None, Usage::default()),
+    let worded = join_all(groups.iter().map(async |group| {
+        let model = blender.models.for_role("merge").filter(|_| {
+            group.len() > 1 && group.iter().all(|finding| blender.is_an_agents(finding))
+        })?;
+        word_jointly(group, blender.desk, model, files).await
     }))
     .await;
 
-    for (group, (worded, usage)) in groups.into_iter().zip(worded) {
-        blended.usage += usage;
+    for (group, worded) in groups.into_iter().zip(worded) {
         let stacked = || Finding {
             description: group
                 .iter()
@@ -113,7 +110,12 @@ fn overlapping_groups(mut findings: Vec<Finding>) -> Vec<Vec<Finding>> {
     groups
 }
 
-async fn word_jointly(group: &[Finding], model: &Model, files: &Files) -> (Option<Finding>, Usage) {
+async fn word_jointly(
+    group: &[Finding],
+    desk: &Desk<'_>,
+    model: &Model,
+    files: &Files,
+) -> Option<Finding> {
     const AROUND: u32 = 3;
     let lead = &group[0];
     let (first, last) = group
@@ -133,18 +135,19 @@ async fn word_jointly(group: &[Finding], model: &Model, files: &Files) -> (Optio
         context! { path => lead.path, code => code.trim_end(), findings => group },
     );
     if prompt.len() > material::room_bytes(model.spec(), prompts::fixed("system.md").len()) {
-        return (None, Usage::default());
+        return None;
     }
 
-    let mut conversation = Conversation::new(model);
+    let mut conversation = Conversation::new(desk, model).without_tools();
     let harvest = conversation
         .ask_for_findings("merge", vec![Block::own(prompt)])
         .await;
-    let merged = <[Finding; 1]>::try_from(harvest.findings)
+    <[Finding; 1]>::try_from(harvest.findings)
         .ok()
         .and_then(|[worded]| {
             let mut merged = Finding {
                 agents: Vec::new(),
+                evidence: Vec::new(),
                 bucket: lead.bucket.clone(),
                 severity: lead.severity,
                 confidence: lead.confidence,
@@ -153,6 +156,5 @@ async fn word_jointly(group: &[Finding], model: &Model, files: &Files) -> (Optio
             };
             files.anchor(&mut merged).ok()?;
             (merged.overlaps(lead) && merged.placement == lead.placement).then_some(merged)
-        });
-    (merged, conversation.usage)
+        })
 }

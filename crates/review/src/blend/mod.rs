@@ -6,24 +6,27 @@ mod anchor;
 mod fingerprint;
 mod fix;
 mod merge;
+mod verify;
 
 use std::sync::Arc;
 
 use anchor::Files;
 use deputy_core::finding::{Dropped, Finding, Stage};
-use deputy_core::report::Usage;
+use deputy_core::report::Failure;
 use deputy_git::GitError;
-use deputy_llm::Model;
+use deputy_llm::Models;
 
 use crate::agents::Agent;
+use crate::desk::Desk;
 use crate::material::Material;
 use crate::{Subject, blocking};
 
-const STAGES: [Stage; 7] = [
+const STAGES: [Stage; 8] = [
     Stage::Anchor,
     Stage::AlreadySaid,
     Stage::Threshold,
     Stage::Duplicates,
+    Stage::Verify,
     Stage::Merge,
     Stage::Rank,
     Stage::Cap,
@@ -33,7 +36,10 @@ pub(crate) struct Blender<'a> {
     pub subject: &'a Subject,
     pub material: &'a Arc<Material>,
     pub agents: &'a [Agent],
-    pub merge_model: Option<&'a Model>,
+    pub desk: &'a Desk<'a>,
+    pub models: &'a Models,
+    /// How many findings may be reported.
+    pub places: usize,
 }
 
 #[derive(Debug, Default)]
@@ -41,7 +47,7 @@ pub(crate) struct Blended {
     pub findings: Vec<Finding>,
     pub dropped: Vec<Dropped>,
     pub warnings: Vec<String>,
-    pub usage: Usage,
+    pub failures: Vec<Failure>,
 }
 
 impl Blended {
@@ -57,6 +63,14 @@ impl Blended {
 }
 
 impl Blender<'_> {
+    /// What a static check says is exact, and is not for a model to doubt or reword.
+    fn is_an_agents(&self, finding: &Finding) -> bool {
+        finding
+            .agents
+            .iter()
+            .all(|name| self.agents.iter().any(|agent| agent.name == *name))
+    }
+
     pub async fn blend(&self, findings: Vec<Finding>) -> Result<Blended, GitError> {
         let (subject, material) = (self.subject.clone(), Arc::clone(self.material));
         let paths: Vec<String> = findings
@@ -72,9 +86,15 @@ impl Blender<'_> {
         for stage in STAGES {
             match stage {
                 Stage::Parse => {}
-                Stage::Anchor => blended.sift(stage, |finding| files.anchor(finding).err()),
+                Stage::Anchor => blended.sift(stage, |finding| {
+                    // Only what the verifier cites is checked to exist.
+                    if self.is_an_agents(finding) {
+                        finding.evidence.clear();
+                    }
+                    files.anchor(finding).err()
+                }),
                 Stage::AlreadySaid => blended.sift(stage, |finding| {
-                    let is_repeat = files.find(&finding.path).is_ok_and(|file| {
+                    let is_repeat = files.of(finding).is_some_and(|file| {
                         fingerprint::repeats(finding, file, &self.subject.history)
                     });
                     is_repeat.then(|| {
@@ -87,6 +107,9 @@ impl Blender<'_> {
                         .agents
                         .iter()
                         .find(|agent| finding.agents.contains(&agent.name))?;
+                    if !agent.covers(&finding.path) {
+                        return Some(format!("it lies outside the {} agent's paths", agent.name));
+                    }
                     (finding.confidence < agent.threshold).then(|| {
                         format!(
                             "confidence {} is below the {} agent's threshold of {}",
@@ -95,10 +118,11 @@ impl Blender<'_> {
                     })
                 }),
                 Stage::Duplicates => merge::drop_duplicates(&mut blended),
+                Stage::Verify => verify::verify(&mut blended, self, &files).await?,
                 Stage::Merge => merge::merge_overlaps(&mut blended, self, &files).await,
                 Stage::Rank => rank(&mut blended.findings),
                 Stage::Cap => {
-                    let most = self.subject.settings.values.review.max_comments;
+                    let most = self.places;
                     let mut ranks = 1..;
                     blended.sift(stage, |_| {
                         (ranks.next() > Some(most)).then(|| {

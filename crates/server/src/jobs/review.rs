@@ -3,18 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::{Datelike, NaiveTime};
 use deputy_core::report::{Outcome, Report};
 use deputy_forge::{
     Forge, ForgeError, Posted, Publication, PullRef, PullRequest, Status, read_posted,
 };
 use deputy_git::{Branches, clone_pull_request};
-use deputy_review::{History, RepositorySettings, Subject};
-use deputy_store::{Delivery, DeliveryState, Lease, NewReport};
+use deputy_review::{Budget, History, RepositorySettings, Request, Spend, Standing, Subject};
+use deputy_store::{Delivery, DeliveryState, Lease, NewReport, Upload};
 
 use super::error::JobError;
+use crate::full_report;
 use crate::services::Services;
 use crate::webhooks::StoredEvent;
 
+const NOTE_SPENDING_EVERY: Duration = Duration::from_secs(2);
 const WATCH_FOR_PUSHES_EVERY: Duration = Duration::from_secs(1);
 /// A webhook can be ahead of the API. It can also be simply old, so the wait is short.
 const ATTEMPTS_TO_AWAIT_HEAD: u32 = 2;
@@ -77,7 +80,13 @@ impl<'a> ReviewJob<'a> {
         }
         let posted = read_posted(self.forge, &self.pull).await?;
         let is_resuming = self.delivery.status_head.as_ref() == Some(&state.head);
-        if posted.covers(&state) && !is_resuming {
+        let uploads = store.sarif(&self.delivery.pull, &state.head).await?;
+        let late: Vec<Upload> = uploads
+            .iter()
+            .filter(|upload| !upload.is_posted)
+            .cloned()
+            .collect();
+        if posted.covers(&state) && !is_resuming && late.is_empty() {
             if state.head != self.delivery.head && self.delivery.attempts < ATTEMPTS_TO_AWAIT_HEAD {
                 return Err(JobError::Lagging);
             }
@@ -88,21 +97,27 @@ impl<'a> ReviewJob<'a> {
             .usable_report(&self.delivery.pull, &state.head, &state.target_branch)
             .await?
         {
-            Some(report) => report,
+            Some(report) if late.is_empty() => report,
+            Some(report) => {
+                self.services
+                    .engine
+                    .amend(self.fetch(&state, posted, &late).await?, report)
+                    .await?
+            }
             None => {
-                let subject = self.fetch(&state, posted).await?;
+                let subject = self.fetch(&state, posted, &uploads).await?;
                 if let Some(reason) = subject.settings.values.reason_to_skip(state.facts()) {
                     return self.skip(&reason).await;
                 }
                 self.show_running(&state.head).await?;
-                tokio::select! {
-                    report = self.services.engine.review(subject, &|_| {}) => report?,
-                    moved = self.watch_for_push(&state) => return Err(moved),
-                }
+                self.review(subject, &state).await?
             }
         };
         self.save(&state, &report).await?;
         self.publish(&state, &report).await?;
+        for upload in &late {
+            store.note_sarif_posted(&upload.id).await?;
+        }
         let (state, detail) = match report
             .failures
             .first()
@@ -112,6 +127,60 @@ impl<'a> ReviewJob<'a> {
             None => (DeliveryState::Reviewed, report.headline()),
         };
         Ok(Ending { state, detail })
+    }
+
+    /// What is spent is noted as it goes, so that a cancelled or crashed review counts too.
+    async fn review(&self, subject: Subject, state: &PullRequest) -> Result<Report, JobError> {
+        let (budget, id) = (subject.budget.clone(), deputy_store::new_id());
+        let note = async || {
+            self.services
+                .store
+                .note_spending(&id, &self.delivery.pull, budget.spent())
+                .await
+        };
+        let keep_noting = async {
+            let mut noted = budget.spent();
+            loop {
+                tokio::time::sleep(NOTE_SPENDING_EVERY).await;
+                let spent = budget.spent();
+                if spent != noted && note().await.is_ok() {
+                    noted = spent;
+                }
+            }
+        };
+        let result = tokio::select! {
+            report = self.services.engine.review(subject, &|_| {}) => report.map_err(JobError::from),
+            moved = self.watch_for_push(state) => Err(moved),
+            never = keep_noting => never,
+        };
+        if let Err(error) = note().await {
+            tracing::error!(%error, "what the review spent could not be noted");
+        }
+        result
+    }
+
+    async fn budget(&self, state: &PullRequest) -> Result<Budget, JobError> {
+        let today = chrono::Utc::now().date_naive();
+        let month_start = today
+            .with_day(1)
+            .unwrap_or(today)
+            .and_time(NaiveTime::MIN)
+            .and_utc()
+            .timestamp_millis();
+        let [pull_request, repository_month] = self
+            .services
+            .store
+            .spent(&self.delivery.pull, month_start)
+            .await?
+            .map(|(tokens, cost)| Spend { tokens, cost });
+        Ok(Budget::new(
+            &self.services.settings.limits,
+            Standing {
+                pull_request,
+                repository_month,
+                is_strangers_fork: state.from_fork && !state.by_member,
+            },
+        ))
     }
 
     /// Says on the pull request that it could not be reviewed, unless it has been.
@@ -130,7 +199,12 @@ impl<'a> ReviewJob<'a> {
         published
     }
 
-    async fn fetch(&self, state: &PullRequest, posted: Posted) -> Result<Subject, JobError> {
+    async fn fetch(
+        &self,
+        state: &PullRequest,
+        posted: Posted,
+        uploads: &[Upload],
+    ) -> Result<Subject, JobError> {
         let settings = &self.services.settings;
         let branches = Branches {
             head_ref: &state.head_ref,
@@ -156,6 +230,13 @@ impl<'a> ReviewJob<'a> {
             head: clone.head,
             title: state.title.clone(),
             description: state.description.clone(),
+            from_fork: state.from_fork,
+            request: Request::default(),
+            sarif: uploads
+                .iter()
+                .flat_map(|upload| upload.results.clone())
+                .collect(),
+            budget: self.budget(state).await?,
             history: History {
                 fingerprints: posted.fingerprints,
             },
@@ -219,6 +300,7 @@ impl<'a> ReviewJob<'a> {
             pull: &self.pull,
             state,
             report,
+            report_url: Some(&full_report::url(self.services, &self.delivery.id)),
         }
         .publish()
         .await?;

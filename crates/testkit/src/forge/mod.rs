@@ -117,6 +117,7 @@ impl State {
         let repository = |name: &str| json!({ "full_name": name, "default_branch": "main", "clone_url": "http://127.0.0.1:1/elsewhere.git" });
         json!({
             "number": 1, "title": self.title, "body": self.description, "user": { "login": self.author }, "draft": self.draft,
+            "author_association": (self.kind != Kind::Gitea).then_some(if self.author == "author" { "MEMBER" } else { "NONE" }),
             "state": if self.open { "open" } else { "closed" }, "url": "http://127.0.0.1:1/elsewhere",
             "head": { "ref": "change", "sha": self.head(), "repo": repository(if self.from_fork { "stranger/shop" } else { REPOSITORY }) },
             "base": { "ref": self.target, "sha": self.git(&["rev-parse", &self.target]), "repo": repository(REPOSITORY) },

@@ -120,7 +120,7 @@ impl Index {
 }
 
 /// Joins paths within the repository, following `.` and `..`.
-fn join(folder: &str, relative: &str) -> String {
+pub(crate) fn join(folder: &str, relative: &str) -> String {
     let mut parts: Vec<&str> = Vec::new();
     for part in folder.split('/').chain(relative.split('/')) {
         match part {

@@ -1,11 +1,16 @@
 //! A model that says what a test tells it to, in each provider's protocol.
 
+mod cache;
+mod rules;
+mod wire;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderMap, Uri};
+use axum::response::Response;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
@@ -22,12 +27,52 @@ pub struct Call {
     /// How many calls of the same step came before.
     pub earlier: usize,
     pub at: std::time::Instant,
+    /// Of the whole input, tool definitions included, at four bytes each.
+    pub tokens: usize,
+    /// Those that the provider would have had in its cache when the call came.
+    pub cached_tokens: usize,
+    /// Calls without an answer when it came, itself included.
+    pub in_flight: usize,
+}
+
+impl Call {
+    pub fn tool_names(&self) -> Vec<&str> {
+        items(&self.body["tools"])
+            .filter_map(|tool| tool["name"].as_str().or(tool["function"]["name"].as_str()))
+            .collect()
+    }
+
+    pub fn tool_results(&self) -> Vec<&str> {
+        let messages = items(&self.body["messages"]).chain(items(&self.body["input"]));
+        let parts =
+            messages.flat_map(|message| std::iter::once(message).chain(items(&message["content"])));
+        let is_result = |part: &&Value| {
+            part["role"] == "tool"
+                || part["type"] == "tool_result"
+                || part["type"] == "function_call_output"
+        };
+        parts.filter(is_result).flat_map(texts).collect()
+    }
+
+    /// The findings that a verifier is asked about, each as the XML that it was shown.
+    pub fn shown_comments(&self) -> Vec<&str> {
+        let shown = self
+            .prompt
+            .rsplit_once("<review><comments>")
+            .map_or("", |(_, shown)| shown);
+        shown
+            .split_inclusive("</comment>")
+            .filter(|comment| comment.ends_with("</comment>"))
+            .collect()
+    }
 }
 
 #[derive(Debug, Clone)]
 pub enum Reply {
     Text(String),
     CutOff(String),
+    /// Each tool's name and arguments.
+    Tools(Vec<(&'static str, String)>),
     Error {
         status: u16,
         message: String,
@@ -55,10 +100,14 @@ impl Reply {
         ))
     }
 
-    /// What a model with nothing to report says at this step.
+    /// What a model with nothing to report, and nothing to refute, says at this step.
     pub fn quiet(call: &Call) -> Self {
         match call.step.as_str() {
             "summary" => Self::text(SUMMARY),
+            "verify" => Self::Text(format!(
+                "<review><comments>{}</comments></review>",
+                call.shown_comments().concat()
+            )),
             step if step.ends_with("/review") => Self::text("My notes on the change."),
             _ => Self::findings(&[]),
         }
@@ -105,6 +154,8 @@ struct Shared {
     script: Mutex<Script>,
     calls: Mutex<Vec<Call>>,
     held: watch::Sender<bool>,
+    cache: Mutex<cache::PromptCache>,
+    in_flight: AtomicUsize,
 }
 
 pub struct ScriptedModel {
@@ -119,12 +170,22 @@ impl ScriptedModel {
             script: Mutex::new(Box::new(script)),
             calls: Mutex::default(),
             held: watch::Sender::new(false),
+            cache: Mutex::default(),
+            in_flight: AtomicUsize::new(0),
         });
-        let router = ["/v1/chat/completions", "/v1/messages", "/api/chat"]
-            .into_iter()
-            .fold(axum::Router::new(), |router, path| {
-                router.route(path, axum::routing::post(answer))
-            });
+        let router = [
+            "/v1/chat/completions",
+            "/v1/responses",
+            "/v1/messages",
+            "/api/chat",
+            "/openai/v1/responses",
+            "/openai/v1/chat/completions",
+            "/openai/deployments/{name}/chat/completions",
+        ]
+        .into_iter()
+        .fold(axum::Router::new(), |router, path| {
+            router.route(path, axum::routing::post(answer))
+        });
         Self {
             url: crate::serve(router.with_state(Arc::clone(&shared))),
             shared,
@@ -175,143 +236,65 @@ async fn answer(
     headers: HeaderMap,
     Json(body): Json<Value>,
 ) -> Response {
-    let header = |name: &str| {
-        headers
-            .get(name)
-            .and_then(|value| value.to_str().ok())
-            .unwrap_or_default()
-    };
-    let step = header("x-deputy-step").to_owned();
+    let step = headers
+        .get("x-deputy-step")
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default()
+        .to_owned();
+    let input = cache::Input::new(uri.path(), &body);
     let call = {
         let mut calls = shared.calls.lock().unwrap();
-        let earlier = calls.iter().filter(|call| call.step == step).count();
-        let prompt = texts(&json!([body["system"], body["messages"]])).join("\n");
-        calls.push(Call {
+        let call = Call {
+            earlier: calls.iter().filter(|call| call.step == step).count(),
             step,
             path: uri.path().to_owned(),
+            prompt: texts(&json!([
+                body["system"],
+                body["instructions"],
+                body["messages"],
+                body["input"]
+            ]))
+            .join("\n"),
             body,
-            prompt,
-            earlier,
             at: std::time::Instant::now(),
-        });
-        calls.last().unwrap().clone()
+            tokens: input.tokens(),
+            cached_tokens: shared.cache.lock().unwrap().read(&input),
+            in_flight: shared.in_flight.fetch_add(1, Ordering::SeqCst) + 1,
+        };
+        calls.push(call.clone());
+        call
     };
-    let reply = match call.path.as_str() {
-        "/v1/messages" => {
-            anthropic_refusal(&call.body, header("x-api-key"), header("anthropic-version"))
-        }
-        "/v1/chat/completions" if header("authorization") != format!("Bearer {API_KEY}") => {
-            Some(Reply::error(
-                401,
-                &format!("Incorrect API key provided: {}", header("authorization")),
-            ))
-        }
-        _ => None,
-    };
-    let reply = reply
+    let reply = rules::refusal(&call, &headers, uri.query().unwrap_or_default())
         .or_else(|| shared.script.lock().unwrap()(&call))
         .unwrap_or_else(|| Reply::quiet(&call));
+    // Calls that were sent together must meet here, as they would at a real provider.
+    tokio::time::sleep(std::time::Duration::from_millis(30)).await;
     shared
         .held
         .subscribe()
         .wait_for(|held| !held)
         .await
         .unwrap();
-    respond(&call, reply)
+    if !matches!(reply, Reply::Error { .. }) {
+        shared.cache.lock().unwrap().write(input);
+    }
+    shared.in_flight.fetch_sub(1, Ordering::SeqCst);
+    wire::respond(&call, reply)
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> + Clone {
+    list.as_array().into_iter().flatten()
 }
 
 fn texts(value: &Value) -> Vec<&str> {
     match value {
         Value::String(text) => vec![text],
         Value::Array(items) => items.iter().flat_map(texts).collect(),
-        Value::Object(fields) => ["content", "text"]
+        Value::Object(fields) => ["content", "text", "output"]
             .iter()
             .filter_map(|name| fields.get(*name))
             .flat_map(texts)
             .collect(),
         _ => Vec::new(),
     }
-}
-
-fn anthropic_refusal(body: &Value, key: &str, version: &str) -> Option<Reply> {
-    let messages = body["messages"].as_array()?;
-    let rules = [
-        (key != API_KEY, 401, "invalid x-api-key"),
-        (
-            !["2023-06-01", "2026-10-21"].contains(&version),
-            400,
-            "anthropic-version: header is required",
-        ),
-        (
-            !body["max_tokens"].is_u64(),
-            400,
-            "max_tokens: Field required",
-        ),
-        (
-            body.get("temperature").is_some_and(|value| value != 1.0),
-            400,
-            "`temperature` is deprecated for this model",
-        ),
-        (
-            messages.iter().any(|message| message["role"] == "system"),
-            400,
-            "messages: Unexpected role \"system\"",
-        ),
-        (
-            messages.last().is_none_or(|last| last["role"] != "user"),
-            400,
-            "This model does not support assistant message prefill",
-        ),
-        (
-            texts(&body["messages"])
-                .iter()
-                .any(|text| text.trim().is_empty()),
-            400,
-            "text content blocks must be non-empty",
-        ),
-        (
-            body.to_string().matches("\"cache_control\"").count() > 4,
-            400,
-            "A maximum of 4 blocks with cache_control may be provided",
-        ),
-    ];
-    rules
-        .into_iter()
-        .find(|(broken, ..)| *broken)
-        .map(|(_, status, message)| Reply::error(status, message))
-}
-
-fn respond(call: &Call, reply: Reply) -> Response {
-    let (text, cut_off) = match reply {
-        Reply::Text(text) => (text, false),
-        Reply::CutOff(text) => (text, true),
-        Reply::Error {
-            status,
-            message,
-            retry_after,
-        } => {
-            let headers = retry_after.map(|seconds| [("retry-after", seconds.to_string())]);
-            return (
-                StatusCode::from_u16(status).unwrap(),
-                headers,
-                Json(json!({ "error": { "message": message } })),
-            )
-                .into_response();
-        }
-    };
-    let (asked, said) = (call.prompt.len() / 4, text.len() / 4);
-    let stop = if cut_off { "length" } else { "stop" };
-    Json(match call.path.as_str() {
-        "/v1/messages" => json!({
-            "content": [{ "type": "thinking", "thinking": "", "signature": "s" }, { "type": "text", "text": text }],
-            "stop_reason": if cut_off { "max_tokens" } else { "end_turn" },
-            "usage": { "input_tokens": asked - asked / 2, "cache_read_input_tokens": asked / 2, "output_tokens": said },
-        }),
-        "/api/chat" => json!({ "message": { "content": text }, "done": true, "done_reason": stop, "prompt_eval_count": asked, "eval_count": said }),
-        _ => json!({
-            "choices": [{ "message": { "role": "assistant", "content": text }, "finish_reason": stop }],
-            "usage": { "prompt_tokens": asked, "completion_tokens": said },
-        }),
-    })
-    .into_response()
 }
