@@ -6,6 +6,7 @@ mod budget;
 mod cache;
 mod checks;
 mod context;
+mod eval;
 mod files;
 mod graph;
 mod harness;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use deputy_core::finding::Severity;
 use deputy_core::settings::Pattern;
+use deputy_eval::Variant;
 
 /// Diff Deputy reviews pull requests: it sees the whole repository, and says little.
 #[derive(Debug, Parser)]
@@ -31,6 +32,8 @@ pub enum Command {
     Context(Context),
     /// Rank the files that a bug report points to, without a language model
     Search(Search),
+    /// Measure review quality on changes with known faults
+    Eval(Eval),
     /// Try every configured service, and say how to mend what fails
     Doctor,
 }
@@ -125,4 +128,65 @@ pub struct Search {
     /// The bug report, or - to read it from standard input
     #[arg(required = true)]
     pub query: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+pub struct Eval {
+    #[command(subcommand)]
+    pub command: Option<EvalCommand>,
+    /// The cases, one JSON object on each line
+    #[arg(required = true, value_name = "CASES.jsonl")]
+    pub cases: Option<PathBuf>,
+    /// The folder with the cases' repositories, as OWNER+NAME/repo, OWNER/NAME or NAME
+    #[arg(long, required = true, value_name = "DIR")]
+    pub repos: Option<PathBuf>,
+    /// Any of full, baseline, no-context, no-tools, no-reflection and no-verifier
+    #[arg(long, value_delimiter = ',', default_value = "full")]
+    pub variants: Vec<Variant>,
+    /// Where finished cases are kept, so that a run can resume [default: ~/.cache/deputy/eval]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Take nothing from an earlier run
+    #[arg(long)]
+    pub fresh: bool,
+    /// How many cases to work on at once
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..))]
+    pub jobs: u8,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum EvalCommand {
+    /// Build cases from a repository's own bug fixes, and print them
+    Mine(Mine),
+}
+
+#[derive(Debug, Args)]
+pub struct Mine {
+    /// The repository, or any folder in it
+    #[arg(long, default_value = ".", value_name = "DIR")]
+    pub repo: PathBuf,
+    /// What the cases call the repository [default: its folder's name]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// Go back from this revision
+    #[arg(long, default_value = "HEAD", value_name = "REV")]
+    pub head: String,
+    /// Go no further back than this
+    #[arg(long, value_name = "DATE")]
+    pub since: Option<String>,
+    /// How many cases with bugs to look for
+    #[arg(long, default_value_t = 20)]
+    pub limit: usize,
+    /// How many clean changes to add
+    #[arg(long, default_value_t = 5)]
+    pub clean: usize,
+    /// Leave out changes with more changed lines
+    #[arg(long, default_value_t = 400)]
+    pub max_lines: u32,
+    /// Have the judge model drop the faults that no reviewer could have seen
+    #[arg(long)]
+    pub screen: bool,
 }

@@ -1,5 +1,6 @@
 //! How a command ends.
 
+use deputy_eval::EvalError;
 use deputy_git::GitError;
 use deputy_server::StartError;
 
@@ -40,6 +41,15 @@ impl From<GitError> for Failure {
             Self::wrong_call(error)
         } else {
             Self::of_part(error)
+        }
+    }
+}
+
+impl From<EvalError> for Failure {
+    fn from(error: EvalError) -> Self {
+        match error {
+            EvalError::Input(message) => Self::wrong_call(message),
+            EvalError::Git(error) => error.into(),
         }
     }
 }

@@ -53,6 +53,14 @@ pub(crate) enum Input {
 }
 
 impl Agent {
+    /// One that reports whatever it finds.
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            ..Self::default()
+        }
+    }
+
     pub fn covers(&self, path: &str) -> bool {
         self.paths.is_empty() || PathPatterns::new(&self.paths).matching(path).is_some()
     }

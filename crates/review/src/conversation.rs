@@ -78,6 +78,11 @@ impl<'a> Conversation<'a> {
         self
     }
 
+    pub fn with_system(mut self, system: &str) -> Self {
+        system.clone_into(&mut self.request.system);
+        self
+    }
+
     pub async fn ask_for_notes(&mut self, step: &str, blocks: Vec<Block>) -> Result<Notes, Stop> {
         self.say(blocks);
         let is_whole = |answer: &Answer| !answer.cut_off && !answer.text.is_empty();

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use deputy_core::diff::Change;
+use deputy_core::finding::Finding;
 use deputy_core::report::Report;
 use deputy_core::settings::Settings;
 use deputy_git::GitError;
@@ -27,6 +28,15 @@ pub struct Engine {
     pub retrieval: Retrieval,
     pub web_search: Option<WebSearch>,
     pub osv: Option<Osv>,
+}
+
+/// A review, with what an evaluation needs to go on from it.
+pub(crate) struct Conducted {
+    pub report: Report,
+    /// The findings that fell below their threshold.
+    pub unsure: Vec<Finding>,
+    pub material: Arc<Material>,
+    pub tools: Option<Arc<Toolbox>>,
 }
 
 /// The files that a bug report points to, likeliest first.
@@ -56,6 +66,14 @@ impl Engine {
         subject: Subject,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Report, GitError> {
+        Ok(self.conduct(subject, progress).await?.report)
+    }
+
+    pub(crate) async fn conduct(
+        &self,
+        subject: Subject,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Conducted, GitError> {
         let mut agents = agents::enabled(&subject.settings.values);
         let without_agents = match (self.models.for_role("default"), agents.is_empty()) {
             (None, _) => Some(
@@ -119,7 +137,7 @@ impl Engine {
             )
             .await;
         }
-        let panel = Panel::new(&agents, &self.models);
+        let panel = Panel::new(&agents, &self.models, !subject.request.skips_reflection);
         brief.room = panel.room_bytes(&subject.budget);
         brief.wants_docs = agents
             .iter()
@@ -157,7 +175,8 @@ impl Engine {
         };
         let mut blended = blender.blend(findings).await?;
         blended.failures.extend(failure);
-        Ok(Proceedings {
+        let unsure = std::mem::take(&mut blended.unsure);
+        let report = Proceedings {
             subject: &subject,
             material: &material,
             runs,
@@ -166,7 +185,13 @@ impl Engine {
             warnings: desk.warnings(),
             without_agents,
         }
-        .report())
+        .report();
+        Ok(Conducted {
+            report,
+            unsure,
+            material,
+            tools: desk.tools,
+        })
     }
 
     /// Adds the subject's SARIF to a finished report on the same change. Calls no model.

@@ -21,6 +21,7 @@ mod repository_settings;
 mod retrieval;
 mod risk;
 mod tools;
+mod trial;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -34,6 +35,7 @@ pub use engine::{Engine, Located};
 pub use repository_settings::RepositorySettings;
 pub use retrieval::Retrieval;
 pub use tools::WebSearch;
+pub use trial::{Candidate, Fate, Question, Trial};
 
 /// One change to review.
 #[derive(Clone)]
@@ -62,6 +64,8 @@ pub struct Request {
     pub focus: String,
     /// Review the files as they are, not a change to them.
     pub is_audit: bool,
+    /// Agents answer in form at once. For measuring what reflection earns.
+    pub skips_reflection: bool,
 }
 
 /// What earlier reviews of the same pull request have left.

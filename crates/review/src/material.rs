@@ -236,7 +236,7 @@ fn excerpts(prompt: &str, chunks: &[ContextChunk]) -> Option<String> {
     (!code.is_empty()).then(|| prompts::render(prompt, context! { code }))
 }
 
-fn introduce(subject: &Subject, kinds_of_bug: &str, most_bytes: usize) -> String {
+pub(crate) fn introduce(subject: &Subject, kinds_of_bug: &str, most_bytes: usize) -> String {
     let fitted = |text: &str, most_bytes: usize| {
         shorten(&secrets::mask(text.trim()), most_bytes).into_owned()
     };

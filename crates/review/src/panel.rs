@@ -23,6 +23,7 @@ const PARTS_AT_ONCE: usize = 3;
 pub(crate) struct Panel<'a> {
     members: Vec<(&'a Agent, &'a Model)>,
     models: &'a Models,
+    reflects: bool,
 }
 
 /// One agent's work on one part.
@@ -36,8 +37,9 @@ pub(crate) struct AgentRun {
 pub(crate) type SummaryRun = Result<Notes, Stop>;
 
 impl<'a> Panel<'a> {
-    pub fn new(agents: &'a [Agent], models: &'a Models) -> Self {
+    pub fn new(agents: &'a [Agent], models: &'a Models, reflects: bool) -> Self {
         Self {
+            reflects,
             members: agents
                 .iter()
                 .filter_map(|agent| Some((agent, models.for_role(&agent.name)?)))
@@ -103,7 +105,7 @@ impl<'a> Panel<'a> {
                 .await;
             let runs = members.iter().map(async |(agent, model)| {
                 let harvest = if hold.is_some() {
-                    run_agent(desk, agent, model, part).await
+                    run_agent(desk, agent, model, part, self.reflects).await
                 } else {
                     Harvest::stopped(Stop::Capped)
                 };
@@ -167,37 +169,22 @@ fn blocks_for(agent: &Agent, part: &Part) -> Vec<Block> {
         .collect()
 }
 
-/// A free first pass, because a forced form weakens reasoning; then reflection, which gives the form.
-async fn run_agent(desk: &Desk<'_>, agent: &Agent, model: &Model, part: &Part) -> Harvest {
+async fn run_agent(
+    desk: &Desk<'_>,
+    agent: &Agent,
+    model: &Model,
+    part: &Part,
+    reflects: bool,
+) -> Harvest {
     let mut blocks = blocks_for(agent, part);
-    blocks.push(Block::own(task(agent)));
+    blocks.push(Block::own(task(agent, reflects)));
     let mut conversation = Conversation::new(desk, model);
-    let mut harvest = match conversation
-        .ask_for_notes(&format!("{}/review", agent.name), blocks)
-        .await
-    {
-        Err(stop) => Harvest::stopped(stop),
-        Ok(notes)
-            if notes.stop.is_none()
-                && notes
-                    .text
-                    .trim_end_matches(['`', '*', '.'])
-                    .ends_with(ALL_CLEAR) =>
-        {
-            Harvest::default()
-        }
-        Ok(notes) => {
-            let harvest = conversation
-                .ask_for_findings(
-                    &format!("{}/reflect", agent.name),
-                    vec![Block::own(prompts::fixed("reflect.md"))],
-                )
-                .await;
-            Harvest {
-                stop: harvest.stop.or(notes.stop),
-                ..harvest
-            }
-        }
+    let mut harvest = if reflects {
+        think_then_reflect(conversation, agent, blocks).await
+    } else {
+        conversation
+            .ask_for_findings(&format!("{}/review", agent.name), blocks)
+            .await
     };
     for finding in &mut harvest.findings {
         finding.agents = vec![agent.name.clone()];
@@ -211,6 +198,37 @@ async fn run_agent(desk: &Desk<'_>, agent: &Agent, model: &Model, part: &Part) -
         .iter_mut()
         .for_each(|dropped| dropped.agents = vec![agent.name.clone()]);
     harvest
+}
+
+/// A free first pass, because a forced form weakens reasoning; then reflection, which gives the form.
+async fn think_then_reflect(
+    mut conversation: Conversation<'_>,
+    agent: &Agent,
+    blocks: Vec<Block>,
+) -> Harvest {
+    let notes = match conversation
+        .ask_for_notes(&format!("{}/review", agent.name), blocks)
+        .await
+    {
+        Ok(notes) => notes,
+        Err(stop) => return Harvest::stopped(stop),
+    };
+    if notes.stop.is_none()
+        && notes
+            .text
+            .trim_end_matches(['`', '*', '.'])
+            .ends_with(ALL_CLEAR)
+    {
+        return Harvest::default();
+    }
+    let reflection = vec![Block::own(prompts::fixed("reflect.md"))];
+    let harvest = conversation
+        .ask_for_findings(&format!("{}/reflect", agent.name), reflection)
+        .await;
+    Harvest {
+        stop: harvest.stop.or(notes.stop),
+        ..harvest
+    }
 }
 
 async fn summarise(desk: &Desk<'_>, model: &Model, part: &Part) -> SummaryRun {
@@ -227,10 +245,10 @@ async fn summarise(desk: &Desk<'_>, model: &Model, part: &Part) -> SummaryRun {
         .await
 }
 
-fn task(agent: &Agent) -> String {
+fn task(agent: &Agent, reflects: bool) -> String {
     prompts::render(
         "task.md",
-        context! { task => agent.task, instructions => agent.instructions, paths => agent.paths, all_clear => ALL_CLEAR },
+        context! { task => agent.task, instructions => agent.instructions, paths => agent.paths, all_clear => ALL_CLEAR, reflects },
     )
 }
 
@@ -243,7 +261,7 @@ fn instruction_bytes(agent: &Agent, model: &Model) -> usize {
         0
     };
     prompts::fixed("system.md").len()
-        + task(agent).len()
+        + task(agent, true).len()
         + prompts::fixed("reflect.md").len()
         + tools
         + SMALL_PRINT

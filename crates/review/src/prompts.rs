@@ -20,6 +20,7 @@ static PROMPTS: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "opening.md",
         "docs.md",
         "plan.md",
+        "plain.md",
         "verify.md",
         "code.md",
         "task.md",
@@ -48,6 +49,16 @@ pub(crate) fn render(name: &str, variables: Value) -> String {
 
 pub(crate) fn fixed(name: &str) -> String {
     render(name, Value::UNDEFINED)
+}
+
+/// Changes whenever a prompt does.
+pub(crate) fn fingerprint() -> String {
+    let mut prompts: Vec<_> = PROMPTS
+        .templates()
+        .map(|(_, prompt)| prompt.source().to_owned())
+        .collect();
+    prompts.sort();
+    deputy_core::digest(&[&prompts.concat()])
 }
 
 /// Marks every line of a stranger's text, so that none can pass for a part of the prompt.

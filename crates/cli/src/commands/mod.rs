@@ -2,6 +2,7 @@
 
 pub mod context;
 pub mod doctor;
+pub mod eval;
 pub mod review;
 pub mod search;
 pub mod serve;

@@ -36,6 +36,7 @@ pub async fn run(settings: &Settings, mut arguments: Review) -> Result<Exit, Fai
             paths: arguments.paths,
             focus: arguments.focus.unwrap_or_default(),
             is_audit,
+            ..Request::default()
         },
         sarif: sarif.into(),
         ..local::subject(settings, &arguments.change).await?

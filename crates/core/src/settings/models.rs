@@ -13,7 +13,7 @@ use crate::report::Usage;
 pub const DEFAULT_ROLE: &str = "default";
 /// Takes over when another role's model fails.
 pub const FALLBACK_ROLE: &str = "fallback";
-pub(super) const STEP_ROLES: [&str; 8] = [
+pub(super) const STEP_ROLES: [&str; 9] = [
     DEFAULT_ROLE,
     FALLBACK_ROLE,
     "plan",
@@ -22,6 +22,7 @@ pub(super) const STEP_ROLES: [&str; 8] = [
     "verify",
     "chat",
     "fix",
+    "judge",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -46,6 +46,8 @@ pub(crate) struct Blender<'a> {
 pub(crate) struct Blended {
     pub findings: Vec<Finding>,
     pub dropped: Vec<Dropped>,
+    /// Those of the dropped that a lower threshold would have let through, whole.
+    pub unsure: Vec<Finding>,
     pub warnings: Vec<String>,
     pub failures: Vec<Failure>,
 }
@@ -72,17 +74,12 @@ impl Blender<'_> {
     }
 
     pub async fn blend(&self, findings: Vec<Finding>) -> Result<Blended, GitError> {
-        let (subject, material) = (self.subject.clone(), Arc::clone(self.material));
-        let paths: Vec<String> = findings
-            .iter()
-            .map(|finding| finding.path.clone())
-            .collect();
-        let files = blocking(move || Files::read(&subject, material, &paths)).await?;
-
+        let files = self.files_of(&findings).await?;
         let mut blended = Blended {
             findings,
             ..Blended::default()
         };
+        let mut unsure = Vec::new();
         for stage in STAGES {
             match stage {
                 Stage::Parse => {}
@@ -111,6 +108,7 @@ impl Blender<'_> {
                         return Some(format!("it lies outside the {} agent's paths", agent.name));
                     }
                     (finding.confidence < agent.threshold).then(|| {
+                        unsure.push(finding.clone());
                         format!(
                             "confidence {} is below the {} agent's threshold of {}",
                             finding.confidence, agent.name, agent.threshold
@@ -134,7 +132,29 @@ impl Blender<'_> {
                 }
             }
         }
+        Ok(Blended { unsure, ..blended })
+    }
+
+    /// Only weeds out duplicates and verifies. The findings were anchored before.
+    pub async fn verify(&self, findings: Vec<Finding>) -> Result<Blended, GitError> {
+        let files = self.files_of(&findings).await?;
+        let mut blended = Blended {
+            findings,
+            ..Blended::default()
+        };
+        merge::drop_duplicates(&mut blended);
+        verify::verify(&mut blended, self, &files).await?;
+        rank(&mut blended.findings);
         Ok(blended)
+    }
+
+    async fn files_of(&self, findings: &[Finding]) -> Result<Files, GitError> {
+        let (subject, material) = (self.subject.clone(), Arc::clone(self.material));
+        let paths: Vec<String> = findings
+            .iter()
+            .map(|finding| finding.path.clone())
+            .collect();
+        blocking(move || Files::read(&subject, material, &paths)).await
     }
 }
 
