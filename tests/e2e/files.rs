@@ -6,19 +6,17 @@ use crate::harness::*;
 
 #[test]
 fn odd_paths_are_reviewed_under_their_true_names() {
-    let paths = ["-rf.py", ":(glob)*.py", "é dir/a \"b\".py"];
-    let repo = Repo::changing(
-        &paths.map(|path| (path, "x = 1\n")),
-        &paths.map(|path| (path, "x = 2\n")),
-    );
-    let scene = Scene::new(
-        Kind::GitHubApp,
-        repo,
-        &paths.map(|path| comment(path, 1, "Wrong.")),
-    );
-    scene.happen("opened");
-    assert_eq!(scene.anchors(), paths.map(|path| format!("{path}:1")));
-    assert_has(scene.forge.summary(), "/%C3%A9%20dir/a%20%22b%22.py#L1)");
+    for kind in Kind::EACH {
+        let paths = ["-rf.py", ":(glob)*.py", "é dir/a \"b\".py"];
+        let repo = Repo::changing(
+            &paths.map(|path| (path, "x = 1\n")),
+            &paths.map(|path| (path, "x = 2\n")),
+        );
+        let scene = Scene::new(kind, repo, &paths.map(|path| comment(path, 1, "Wrong.")));
+        scene.happen("opened");
+        assert_eq!(scene.anchors(), paths.map(|path| format!("{path}:1")));
+        assert_has(scene.forge.summary(), "/%C3%A9%20dir/a%20%22b%22.py");
+    }
 }
 
 #[test]

@@ -4,11 +4,17 @@ use deputy_testkit::model::comment;
 
 use crate::harness::*;
 
-const FORGES: [Kind; 2] = [Kind::GitHubApp, Kind::Gitea];
+fn link(kind: Kind, head: &str, path: &str, line: u32) -> String {
+    match kind {
+        Kind::Bitbucket => format!("/src/{head}/{path}#lines-{line})"),
+        Kind::DataCenter => format!("/browse/{path}?at={head}#{line})"),
+        _ => format!("/{head}/{path}#L{line})"),
+    }
+}
 
 #[test]
 fn what_lies_outside_the_diff_goes_to_the_summary_and_what_does_not_exist_is_dropped() {
-    for kind in FORGES {
+    for kind in Kind::EACH {
         let findings = [
             comment("app.py", 5, "On the change."),
             comment("app.py", 108, "Far below."),
@@ -23,9 +29,9 @@ fn what_lies_outside_the_diff_goes_to_the_summary_and_what_does_not_exist_is_dro
         let (summary, head) = (scene.forge.summary(), scene.forge.state().head());
         for expected in [
             "Far below.",
-            &format!("{head}/app.py#L108)"),
+            &link(kind, &head, "app.py", 108),
             "In an untouched file.",
-            &format!("{head}/other.py#L2)"),
+            &link(kind, &head, "other.py", 2),
         ] {
             assert_has(&summary, expected);
         }
@@ -42,7 +48,7 @@ fn what_lies_outside_the_diff_goes_to_the_summary_and_what_does_not_exist_is_dro
 
 #[test]
 fn a_finding_moves_to_the_line_that_it_quotes() {
-    for kind in FORGES {
+    for kind in Kind::EACH {
         let scene = Scene::new(
             kind,
             editing(&[5]),
@@ -55,35 +61,38 @@ fn a_finding_moves_to_the_line_that_it_quotes() {
 
 #[test]
 fn a_range_across_hunks_is_anchored_in_one_and_offers_no_click() {
-    let finding = comment("app.py", 5, "Both are wrong.")
-        .with("end_line", 40)
-        .with("corrective_code", "fixed = 1");
-    let scene = Scene::new(Kind::GitHubApp, editing(&[5, 40]), &[finding]);
-    scene.happen("opened");
-    let posted = &scene.forge.inline()[0];
-    assert_eq!((posted.first_line, posted.line), (5, 8));
-    assert_has(&posted.body, "```py\nfixed = 1\n```");
+    for kind in Kind::EACH {
+        let finding = comment("app.py", 5, "Both are wrong.")
+            .with("end_line", 40)
+            .with("corrective_code", "fixed = 1");
+        let scene = Scene::new(kind, editing(&[5, 40]), &[finding]);
+        scene.happen("opened");
+        let posted = &scene.forge.inline()[0];
+        assert_eq!(
+            (posted.first_line, posted.line),
+            (if kind == Kind::Gitea { 8 } else { 5 }, 8)
+        );
+        assert_has(&posted.body, "```py\nfixed = 1\n```");
+    }
 }
 
 #[test]
 fn an_unchanged_line_below_an_insertion_is_inline_and_knows_both_numbers() {
-    let repo = Repo::changing(
-        &[("app.py", "a = 1\nb = 2\n")],
-        &[("app.py", "a = 1\nx = 0\ny = 0\nb = 2\n")],
-    );
-    let scene = Scene::new(
-        Kind::GitHubApp,
-        repo,
-        &[comment("app.py", 4, "Now shadowed.")],
-    );
-    let report = scene.report(&scene.happen("opened"));
-    assert_eq!(scene.anchors(), ["app.py:4"]);
-    assert_eq!(report["findings"][0]["old_line"], 2);
+    for kind in Kind::EACH {
+        let repo = Repo::changing(
+            &[("app.py", "a = 1\nb = 2\n")],
+            &[("app.py", "a = 1\nx = 0\ny = 0\nb = 2\n")],
+        );
+        let scene = Scene::new(kind, repo, &[comment("app.py", 4, "Now shadowed.")]);
+        let report = scene.report(&scene.happen("opened"));
+        assert_eq!(scene.anchors(), ["app.py:4"]);
+        assert_eq!(report["findings"][0]["old_line"], 2);
+    }
 }
 
 #[test]
 fn renamed_and_deleted_files() {
-    for kind in FORGES {
+    for kind in Kind::EACH {
         let repo = Repo::with(&[
             ("edited.py", &numbered(&[])),
             ("moved.py", "stays = 'the same'\n"),
@@ -122,20 +131,29 @@ fn renamed_and_deleted_files() {
 
 #[test]
 fn a_suggestion_that_holds_a_fence_gets_a_longer_one() {
-    let repo = Repo::changing(
-        &[("README.md", "Intro\n")],
-        &[("README.md", "Intro\nRun it.\n"), ("run.py", "a = 1\n")],
-    );
-    let scene = Scene::new(
-        Kind::GitHubApp,
-        repo,
-        &[comment("README.md", 2, "Say how.").with("corrective_code", "```sh\nmake run\n```")],
-    );
-    scene.happen("opened");
-    assert_has(
-        &scene.forge.inline()[0].body,
-        "````suggestion\n```sh\nmake run\n```\n````\n",
-    );
+    for kind in Kind::EACH {
+        let repo = Repo::changing(
+            &[("README.md", "Intro\n")],
+            &[("README.md", "Intro\nRun it.\n"), ("run.py", "a = 1\n")],
+        );
+        let scene = Scene::new(
+            kind,
+            repo,
+            &[comment("README.md", 2, "Say how.").with("corrective_code", "```sh\nmake run\n```")],
+        );
+        scene.happen("opened");
+        assert_has(
+            &scene.forge.inline()[0].body,
+            &format!(
+                "````{}\n```sh\nmake run\n```\n````\n",
+                match kind {
+                    Kind::GitLab => "suggestion:-0+0",
+                    Kind::Gitea | Kind::Bitbucket => "md",
+                    _ => "suggestion",
+                }
+            ),
+        );
+    }
 }
 
 #[test]
@@ -149,7 +167,7 @@ fn applying_a_suggestion_gives_the_intended_file() {
         "corrective_code",
         "\r\n\tif !a {\r\n\t\treturn c\r\n\t}\r\n",
     );
-    for kind in FORGES {
+    for kind in Kind::EACH {
         let scene = Scene::new(
             kind,
             Repo::changing(&[("f.go", &file(""))], &[("f.go", &faulty)]),
@@ -157,16 +175,18 @@ fn applying_a_suggestion_gives_the_intended_file() {
         );
         scene.happen("opened");
         let posted = &scene.forge.inline()[0];
-        if kind == Kind::Gitea {
-            assert_has(
-                &posted.body,
-                "lines 2 to 4\n\nInverted.\n\n```go\n\tif !a {",
-            );
+        if matches!(kind, Kind::Gitea | Kind::Bitbucket) {
+            assert_has(&posted.body, "Inverted.\n\n```go\n\tif !a {");
+            assert_eq!(posted.body.contains("lines 2 to 4"), kind == Kind::Gitea);
             continue;
         }
         let suggestion = posted
             .body
-            .split_once("```suggestion\n")
+            .split_once(if kind == Kind::GitLab {
+                "```suggestion:-2+0\n"
+            } else {
+                "```suggestion\n"
+            })
             .unwrap()
             .1
             .split_once("\n```")

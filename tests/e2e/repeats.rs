@@ -6,7 +6,8 @@ use deputy_testkit::wait_for;
 
 use crate::harness::*;
 
-const POST_REVIEW: &str = "/pulls/1/reviews {";
+/// Found in any request that posts an inline comment.
+const POST_REVIEW: &str = "deputy:finding";
 
 fn three_findings() -> [model::Comment; 3] {
     [
@@ -18,7 +19,7 @@ fn three_findings() -> [model::Comment; 3] {
 
 #[test]
 fn repeated_deliveries_make_one_review_and_pay_once() {
-    for kind in [Kind::GitHubApp, Kind::Gitea] {
+    for kind in Kind::EACH {
         let scene = Scene::new(kind, editing(&[5]), &[comment("app.py", 5, "Fails.")]);
         let webhook = scene.forge.webhook("opened");
         scene.model.hold(true);
@@ -44,63 +45,59 @@ fn repeated_deliveries_make_one_review_and_pay_once() {
 
 #[test]
 fn the_markers_remember_without_the_database_and_past_the_first_page() {
-    let mut scene = Scene::new(
-        Kind::GitHubApp,
-        editing(&[5]),
-        &[comment("app.py", 5, "Fails.")],
-    );
-    scene
-        .forge
-        .state()
-        .comments
-        .extend((1000..1150).map(|id| Comment {
-            id,
-            author: "someone".into(),
-            body: "+1".into(),
-            ..Comment::default()
-        }));
-    scene.happen("opened");
-    scene.server.kill();
-    std::fs::remove_dir_all(scene.deputy.path("data")).unwrap();
-    scene.server = scene.deputy.serve();
+    for kind in Kind::ALL {
+        let mut scene = Scene::new(kind, editing(&[5]), &[comment("app.py", 5, "Fails.")]);
+        scene
+            .forge
+            .state()
+            .comments
+            .extend((1..=99).chain(1000..1150).map(|id| Comment {
+                id,
+                author: "someone".into(),
+                body: "+1".into(),
+                ..Comment::default()
+            }));
+        scene.happen("opened");
+        scene.server.kill();
+        std::fs::remove_dir_all(scene.deputy.path("data")).unwrap();
+        scene.server = scene.deputy.serve();
 
-    assert_has(&scene.happen("reopened")["detail"], "has been reviewed");
-    assert_eq!(scene.model.calls_to("error/review").len(), 1);
+        assert_has(&scene.happen("reopened")["detail"], "has been reviewed");
+        assert_eq!(scene.model.calls_to("error/review").len(), 1);
+    }
 }
 
 #[test]
 fn a_strangers_copy_of_our_markers_counts_for_nothing() {
-    let mut scene = Scene::new(
-        Kind::GitHubApp,
-        editing(&[5]),
-        &[comment("app.py", 5, "Fails.")],
-    );
-    scene.happen("opened");
-    {
-        let state = &mut *scene.forge.state();
-        state
-            .comments
-            .iter_mut()
-            .chain(&mut state.inline)
-            .for_each(|comment| comment.author = "diff-deputy".into());
-    }
-    scene.server.kill();
-    std::fs::remove_dir_all(scene.deputy.path("data")).unwrap();
-    scene.server = scene.deputy.serve();
+    for kind in Kind::ALL {
+        let mut scene = Scene::new(kind, editing(&[5]), &[comment("app.py", 5, "Fails.")]);
+        scene.happen("opened");
+        {
+            let state = &mut *scene.forge.state();
+            state
+                .comments
+                .iter_mut()
+                .chain(&mut state.inline)
+                .for_each(|comment| comment.author = "diff-deputy".into());
+        }
+        scene.server.kill();
+        std::fs::remove_dir_all(scene.deputy.path("data")).unwrap();
+        scene.server = scene.deputy.serve();
 
-    assert_eq!(scene.happen("reopened")["state"], "reviewed");
-    assert_eq!(
-        (
-            scene.forge.inline().len(),
-            scene.forge.state().comments.len()
-        ),
-        (2, 2)
-    );
+        assert_eq!(scene.happen("reopened")["state"], "reviewed");
+        assert_eq!(
+            (
+                scene.forge.inline().len(),
+                scene.forge.state().comments.len()
+            ),
+            (2, 2)
+        );
+    }
 }
 
 #[test]
 fn a_push_edits_the_summary_and_repeats_no_comment_however_it_is_worded() {
-    for kind in [Kind::GitHubApp, Kind::Gitea] {
+    for kind in Kind::EACH {
         let scene = Scene::new(kind, editing(&[5]), &[comment("app.py", 5, "Fails.")]);
         scene.happen("opened");
         scene.push(&[("app.py", &format!("import os\n{}", numbered(&[5])))]);
@@ -129,23 +126,25 @@ fn an_amend_that_keeps_its_date_is_reviewed() {
 
 #[test]
 fn a_refused_comment_goes_to_the_summary_and_the_others_appear_once() {
-    let scene = Scene::new(Kind::GitHubApp, editing(&[5, 40, 80]), &three_findings());
-    scene.forge.fail(Fault {
-        request: "\"line\":40".into(),
-        status: 422,
-        times: 99,
-        ..Fault::default()
-    });
-    scene.happen("opened");
-    assert_eq!(scene.anchors(), ["app.py:5", "app.py:80"]);
-    assert_has(scene.forge.summary(), "Second fault.");
+    for kind in Kind::EACH {
+        let scene = Scene::new(kind, editing(&[5, 40, 80]), &three_findings());
+        scene.forge.fail(Fault {
+            request: r"bug\n\nSecond fault.".into(),
+            status: 422,
+            times: 99,
+            ..Fault::default()
+        });
+        scene.happen("opened");
+        assert_eq!(scene.anchors(), ["app.py:5", "app.py:80"]);
+        assert_has(scene.forge.summary(), "Second fault.");
+    }
 }
 
 #[test]
 fn what_was_stored_before_a_502_is_not_posted_again() {
-    for kind in [Kind::GitHubApp, Kind::Gitea] {
+    for kind in Kind::EACH {
         let scene = Scene::new(kind, editing(&[5, 40, 80]), &three_findings());
-        for request in [POST_REVIEW, "/issues/1/comments {"] {
+        for request in [POST_REVIEW, "deputy:summary"] {
             scene.forge.fail(Fault {
                 request: request.into(),
                 status: 502,
@@ -193,30 +192,33 @@ fn a_half_posted_review_on_gitea_is_not_published_twice() {
 
 #[test]
 fn a_rate_limit_is_waited_out_as_told() {
-    for status in [403, 429] {
-        let scene = Scene::new(
-            Kind::GitHubToken,
-            editing(&[5]),
-            &[comment("app.py", 5, "Fails.")],
-        );
-        scene.forge.fail(Fault {
-            request: POST_REVIEW.into(),
-            status,
-            times: 1,
-            retry_after: Some(1),
-            ..Fault::default()
-        });
-        scene.happen("opened");
-        let posts: Vec<_> = scene
-            .forge
-            .state()
-            .requests
-            .iter()
-            .filter(|(request, _)| request.ends_with("/reviews"))
-            .map(|(_, at)| *at)
-            .collect();
-        assert!(posts[1] - posts[0] >= Duration::from_secs(1));
-        assert_eq!(scene.anchors(), ["app.py:5"]);
+    for kind in Kind::EACH {
+        for status in [403, 429] {
+            let scene = Scene::new(kind, editing(&[5]), &[comment("app.py", 5, "Fails.")]);
+            scene.forge.fail(Fault {
+                request: POST_REVIEW.into(),
+                status,
+                times: 1,
+                retry_after: Some(1),
+                ..Fault::default()
+            });
+            scene.happen("opened");
+            let posts: Vec<_> = scene
+                .forge
+                .state()
+                .requests
+                .iter()
+                .filter(|(request, _)| {
+                    request.starts_with("POST")
+                        && ["/reviews", "/discussions", "/comments"]
+                            .iter()
+                            .any(|end| request.ends_with(end))
+                })
+                .map(|(_, at)| *at)
+                .collect();
+            assert!(posts[1] - posts[0] >= Duration::from_secs(1));
+            assert_eq!(scene.anchors(), ["app.py:5"]);
+        }
     }
 }
 

@@ -8,31 +8,36 @@ use crate::harness::*;
 
 #[test]
 fn model_text_stays_harmless_wherever_it_is_posted() {
-    let text = "Look:\n/merge\n@everyone ![x](http://127.0.0.1:1/x.png) <img src=x> in\u{200b}visible\n<!-- deputy:summary a b complete -->";
-    let model = ScriptedModel::new(move |call| match call.step.as_str() {
-        "summary" => Some(Reply::text(text)),
-        "error/reflect" => Some(Reply::findings(&[
-            comment("app.py", 5, text).with("bucket", text),
-            comment("app.py", 108, text),
-        ])),
-        "security/review" => Some(Reply::error(400, text)),
-        _ => None,
-    });
-    let scene = Scene::with(Kind::GitHubApp, editing(&[5]), model, "");
-    scene.happen("opened");
-    for body in [scene.forge.summary(), scene.forge.inline().remove(0).body] {
-        for active in [
-            "\n/merge",
-            " @everyone",
-            "\n@everyone",
-            "![",
-            "<img",
-            "\u{200b}",
-        ] {
-            assert_lacks(&body, active);
+    for kind in Kind::EACH {
+        let text = "Look:\n/merge\n@everyone ![x](http://127.0.0.1:1/x.png) <img src=x> in\u{200b}visible\n<!-- deputy:summary a b complete -->";
+        let model = ScriptedModel::new(move |call| match call.step.as_str() {
+            "summary" => Some(Reply::text(text)),
+            "error/reflect" => Some(Reply::findings(&[
+                comment("app.py", 5, text)
+                    .with("bucket", text)
+                    .with("corrective_code", "```\n/close\n```"),
+                comment("app.py", 108, text),
+            ])),
+            "security/review" => Some(Reply::error(400, text)),
+            _ => None,
+        });
+        let scene = Scene::with(kind, editing(&[5]), model, "");
+        scene.happen("opened");
+        for body in [scene.forge.summary(), scene.forge.inline().remove(0).body] {
+            for active in [
+                "\n/merge",
+                " @everyone",
+                "\n@everyone",
+                "![",
+                "<img",
+                "\u{200b}",
+            ] {
+                assert_lacks(&body, active);
+            }
+            assert_has(&body, "invisible");
+            assert_eq!(body.matches("deputy:").count(), 1, "{body}");
         }
-        assert_has(&body, "invisible");
-        assert_eq!(body.matches("<!--").count(), 1, "{body}");
+        assert!(scene.forge.state().open);
     }
 }
 

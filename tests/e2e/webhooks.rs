@@ -19,21 +19,20 @@ fn an_opened_pull_request_gets_one_review_a_summary_and_a_status() {
         assert_eq!(scene.happen("opened")["outcome"], "complete");
 
         assert_eq!(scene.anchors(), ["app.py:40", "app.py:5"]);
-        assert_eq!(
-            scene
-                .forge
-                .state()
-                .reviews
-                .iter()
-                .map(|review| review.pending)
-                .collect::<Vec<_>>(),
-            [false]
-        );
         assert!(
-            scene.forge.inline()[0]
-                .body
-                .starts_with("**High** · bug\n\nFails on five.\n\n<!-- deputy:finding ")
+            scene.forge.state().reviews.len() <= 1
+                && scene
+                    .forge
+                    .state()
+                    .reviews
+                    .iter()
+                    .all(|review| !review.pending)
         );
+        let is_bitbucket = kind.is_bitbucket_cloud() || kind == Kind::DataCenter;
+        assert!(scene.forge.inline()[0].body.starts_with(&format!(
+            "**High** · bug\n\nFails on five.\n\n{}deputy:finding ",
+            if is_bitbucket { "[//]: # (" } else { "<!-- " }
+        )));
         for expected in [
             "Review complete: 2 findings",
             SUMMARY,
@@ -43,14 +42,12 @@ fn an_opened_pull_request_gets_one_review_a_summary_and_a_status() {
         }
         assert_eq!(
             scene.forge.statuses(),
-            [
-                if kind == Kind::GitHubApp {
-                    "in_progress"
-                } else {
-                    "pending"
-                },
-                "success"
-            ]
+            match kind {
+                Kind::GitHubApp => ["in_progress", "success"],
+                Kind::GitLab => ["running", "success"],
+                _ if is_bitbucket => ["INPROGRESS", "SUCCESSFUL"],
+                _ => ["pending", "success"],
+            }
         );
         assert_eq!(scene.deputy.clones(), [] as [std::path::PathBuf; 0]);
     }
@@ -58,25 +55,29 @@ fn an_opened_pull_request_gets_one_review_a_summary_and_a_status() {
 
 #[test]
 fn each_kind_of_webhook_gets_its_status_code() {
-    for kind in [Kind::GitHubApp, Kind::Gitea] {
+    for kind in Kind::EACH {
         let Scene { server, forge, .. } = &Scene::new(kind, editing(&[5]), &[]);
         let mut tampered = forge.webhook("opened");
-        tampered.body.push(' ');
+        match kind {
+            Kind::GitLab => tampered.headers[2].1.push('x'),
+            _ => tampered.body.push(' '),
+        }
+        let event = tampered.headers[0].1.clone();
         let mut unsigned = forge.webhook("opened");
         unsigned.headers.pop();
 
         assert_eq!(server.deliver(&tampered), 401);
         assert_eq!(server.deliver(&unsigned), 401);
         assert_eq!(
-            server.deliver(&forge.signed("pull_request", "{not json".into())),
+            server.deliver(&forge.signed(&event, "{not json".into())),
             400
         );
         assert_eq!(
-            server.deliver(&forge.signed("pull_request", r#"{"action": "opened"}"#.into())),
+            server.deliver(&forge.signed(&event, r#"{"action": "opened"}"#.into())),
             400
         );
         assert_eq!(server.deliver(&forge.signed("push", "{}".into())), 200);
-        assert_eq!(server.deliver(&forge.webhook("closed")), 200);
+        assert_eq!(server.deliver(&forge.webhook("labeled")), 200);
         assert_eq!(server.deliver_to("unknown", &forge.webhook("opened")), 404);
         assert!(server.settle().is_empty() && forge.state().requests.is_empty());
     }
@@ -91,7 +92,7 @@ fn only_the_listed_owners_are_served() {
 
 #[test]
 fn a_draft_waits_until_only_its_flag_changes() {
-    for kind in [Kind::GitHubApp, Kind::Gitea] {
+    for kind in Kind::EACH {
         let scene = Scene::new(kind, editing(&[5]), &[comment("app.py", 5, "Fails.")]);
         scene.forge.state().draft = true;
         assert_has(&scene.happen("opened")["detail"], "it is a draft");
@@ -104,10 +105,10 @@ fn a_draft_waits_until_only_its_flag_changes() {
 }
 
 #[test]
-fn a_fork_is_reviewed_from_the_pull_request_ref() {
-    for kind in [Kind::GitHubApp, Kind::Gitea] {
+fn a_fork_is_reviewed() {
+    for kind in Kind::EACH {
         let scene = Scene::new(kind, editing(&[5]), &[comment("app.py", 5, "Fails.")]);
-        scene.forge.state().from_fork = true;
+        scene.forge.fork();
         scene.happen("reopened");
         assert_eq!(scene.anchors(), ["app.py:5"]);
     }
@@ -189,28 +190,30 @@ fn the_clone_reaches_the_merge_base_and_little_further() {
 
 #[test]
 fn one_ca_and_one_proxy_setting_serve_forge_git_and_model() {
-    let (ca, proxy) = (PrivateCa::generate(), Proxy::start());
-    let mut forge = FakeForge::hosting(Kind::GitHubApp, &editing(&[5]));
-    let mut model = ScriptedModel::reporting(&[comment("app.py", 5, "Fails.")]);
-    (forge.url, model.url) = (ca.front(&forge.url), ca.front(&model.url));
-    let deputy = Deputy::new(&format!("{}{}", forge.settings("forge"), model.settings()));
-    assert_has(deputy.run(&["doctor"]).stdout, "set network.ca_file");
+    for kind in Kind::EACH {
+        let (ca, proxy) = (PrivateCa::generate(), Proxy::start());
+        let mut forge = FakeForge::hosting(kind, &editing(&[5]));
+        let mut model = ScriptedModel::reporting(&[comment("app.py", 5, "Fails.")]);
+        (forge.url, model.url) = (ca.front(&forge.url), ca.front(&model.url));
+        let deputy = Deputy::new(&format!("{}{}", forge.settings("forge"), model.settings()));
+        assert_has(deputy.run(&["doctor"]).stdout, "set network.ca_file");
 
-    std::fs::write(deputy.path("ca.pem"), &ca.pem).unwrap();
-    let deputy = deputy
-        .env("DEPUTY_NETWORK__CA_FILE", "ca.pem")
-        .env("DEPUTY_NETWORK__PROXY", &proxy.url);
-    let server = deputy.serve();
-    server.deliver(&forge.webhook("opened"));
-    server.settle();
-    assert_eq!(forge.inline().len(), 1);
-    let tunnels = proxy.tunnels.lock().unwrap().concat();
-    for expected in [
-        "User-Agent: git/",
-        &forge.url["https://".len()..],
-        &model.url["https://".len()..],
-    ] {
-        assert_has(&tunnels, expected);
+        std::fs::write(deputy.path("ca.pem"), &ca.pem).unwrap();
+        let deputy = deputy
+            .env("DEPUTY_NETWORK__CA_FILE", "ca.pem")
+            .env("DEPUTY_NETWORK__PROXY", &proxy.url);
+        let server = deputy.serve();
+        server.deliver(&forge.webhook("opened"));
+        server.settle();
+        assert_eq!(forge.inline().len(), 1);
+        let tunnels = proxy.tunnels.lock().unwrap().concat();
+        for expected in [
+            "User-Agent: git/",
+            forge.url.split('/').nth(2).unwrap(),
+            &model.url["https://".len()..],
+        ] {
+            assert_has(&tunnels, expected);
+        }
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Arguments {
 pub enum Command {
     /// Take webhooks and review pull requests
     Serve(Serve),
-    /// Review a change in a local repository, or audit its files
+    /// Review a pull request or a local change, or audit files
     Review(Review),
     /// Show the related code that the agents would see for a change
     Context(Context),
@@ -67,6 +67,12 @@ pub struct ChangeSelection {
 
 #[derive(Debug, Args)]
 pub struct Review {
+    /// A pull request's web address [default in CI: the job's pull request]
+    #[arg(value_name = "PR_URL", conflicts_with_all = ["base", "head"])]
+    pub url: Option<String>,
+    /// Post the review on the pull request
+    #[arg(long, conflicts_with_all = ["base", "head", "paths"])]
+    pub post: bool,
     #[command(flatten)]
     pub change: ChangeSelection,
     /// Audit the files that match, as they are; with --base, review only their changes
@@ -81,8 +87,16 @@ pub struct Review {
     /// Exit with 1 if a finding is this severe or worse: critical, high, medium or low
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<Severity>,
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    pub format: Format,
+    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
+    pub format: ReportFormat,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+    Markdown,
+    Sarif,
 }
 
 #[derive(Debug, Args)]

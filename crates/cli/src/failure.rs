@@ -1,6 +1,7 @@
 //! How a command ends.
 
 use deputy_eval::EvalError;
+use deputy_forge::ForgeError;
 use deputy_git::GitError;
 use deputy_server::StartError;
 
@@ -50,6 +51,16 @@ impl From<EvalError> for Failure {
         match error {
             EvalError::Input(message) => Self::wrong_call(message),
             EvalError::Git(error) => error.into(),
+        }
+    }
+}
+
+impl From<ForgeError> for Failure {
+    fn from(error: ForgeError) -> Self {
+        if matches!(error, ForgeError::Settings(_)) {
+            Self::wrong_call(error)
+        } else {
+            Self::of_part(error)
         }
     }
 }

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use deputy_core::settings::Settings;
+use deputy_core::ticket::Tickets;
 use deputy_git::Repository;
 use deputy_http::Client;
 use deputy_review::{Budget, Engine, History, RepositorySettings, Request, Standing, Subject};
+use deputy_tickets::{Reader, Trackers};
 
 use crate::arguments::ChangeSelection;
 use crate::failure::{Exit, Failure};
@@ -43,12 +45,40 @@ pub async fn subject(settings: &Settings, selection: &ChangeSelection) -> Result
         }
         .to_owned(),
         description: description.to_owned(),
+        tickets: Arc::default(),
         history: History::default(),
         from_fork: false,
         request: Request::default(),
         sarif: Arc::default(),
         budget: Budget::new(&settings.limits, Standing::default()),
     })
+}
+
+/// Those that the commit messages and the branch name. `origin` says which repository this is.
+pub async fn tickets(
+    settings: &Settings,
+    subject: &Subject,
+    head: Option<&str>,
+    is_public: bool,
+) -> Result<Arc<Tickets>, Failure> {
+    let (origin, branch) = (
+        subject.repository.origin_name()?.unwrap_or_default(),
+        subject.repository.current_branch()?.unwrap_or_default(),
+    );
+    let reader = Reader {
+        forge: "",
+        repository: &origin,
+        is_public,
+    };
+    Ok(Arc::new(
+        Trackers::new(settings, &client(settings)?)
+            .read(
+                reader,
+                &[&subject.title, &subject.description],
+                head.unwrap_or(&branch),
+            )
+            .await,
+    ))
 }
 
 /// Ctrl-C drops the command, which removes its temporary folder.

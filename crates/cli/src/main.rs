@@ -1,9 +1,12 @@
 //! The `deputy` binary: flags in, exit status out.
 
 mod arguments;
+mod ci;
 mod commands;
 mod failure;
+mod hosted;
 mod local;
+mod output;
 mod settings;
 mod terminal;
 

@@ -90,6 +90,15 @@ impl Row {
     }
 }
 
+/// A line as a patch counts it. On the side that lacks the line, the number is that of the next.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DiffLine {
+    pub old: u32,
+    pub new: u32,
+    /// `None` for an unchanged line.
+    pub only_in: Option<Side>,
+}
+
 #[derive(Debug, Clone)]
 pub struct FileDiff {
     pub path: String,
@@ -181,6 +190,30 @@ impl FileDiff {
     /// The ranges of `rows` that a forge shows.
     pub fn hunks(&self) -> &[Range<usize>] {
         &self.hunks
+    }
+
+    pub fn diff_line(&self, row: Row) -> DiffLine {
+        let number = |side: Side| {
+            let before = self
+                .rows
+                .iter()
+                .take_while(|earlier| **earlier != row)
+                .filter_map(|earlier| earlier.number(side))
+                .last();
+            // A patch counts an empty file from 0.
+            row.number(side)
+                .unwrap_or(before.unwrap_or(0) + u32::from(self.text(side).line_count() > 0))
+        };
+        let only_in = match (row.old, row.new) {
+            (None, _) => Some(Side::New),
+            (_, None) => Some(Side::Old),
+            _ => None,
+        };
+        DiffLine {
+            old: number(Side::Old),
+            new: number(Side::New),
+            only_in,
+        }
     }
 
     pub fn row_text(&self, row: Row) -> &str {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::diff::Side;
+use crate::diff::{DiffLine, Side};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -73,6 +73,9 @@ pub struct Finding {
     /// The old number of `end_line`, if that line is unchanged. Some forges need both.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub old_line: Option<u32>,
+    /// Where `line` and `end_line` stand in the diff. Set for inline findings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub span: Option<[DiffLine; 2]>,
     /// The code that the model says it means. Anchoring trusts this over the line number.
     #[serde(skip)]
     pub quoted_code: String,

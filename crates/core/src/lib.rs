@@ -8,6 +8,7 @@ pub mod sarif;
 pub mod secrets;
 pub mod settings;
 pub mod text;
+pub mod ticket;
 
 use sha2::{Digest, Sha256};
 

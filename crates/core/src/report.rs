@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::finding::{Dropped, Finding, Stage};
 use crate::text::count_of;
+use crate::ticket::{Requirement, Ticket};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,6 +17,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub dropped: Vec<Dropped>,
     pub files: Vec<FileReport>,
+    pub tickets: Vec<Ticket>,
+    pub requirements: Vec<Requirement>,
     pub usage: Usage,
     /// By the name in `X-Deputy-Step`.
     pub usage_by_step: BTreeMap<String, Usage>,

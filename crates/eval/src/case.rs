@@ -183,6 +183,7 @@ impl Case {
             head: self.head.clone(),
             title: self.title.clone(),
             description: self.description.clone(),
+            tickets: Arc::default(),
             history: History::default(),
             from_fork: false,
             request: Request::default(),

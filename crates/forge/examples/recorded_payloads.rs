@@ -1,6 +1,6 @@
 //! Checks that webhooks recorded from real forges parse to the right events.
 //!
-//! Usage: `cargo run --example recorded_payloads -- FOLDER`, with `github/` and `gitea/` in it.
+//! Usage: `cargo run --example recorded_payloads -- FOLDER`, with a folder for each forge in it.
 
 use std::error::Error;
 use std::path::Path;
@@ -41,6 +41,54 @@ const REVIEWS: &[(&str, &str)] = &[
         "gitea/pr-synchronized.json",
         "Pushed alice/flask#1 50b4bb2 None",
     ),
+    (
+        "gitlab/Merge-Request-Hook.open.json",
+        "Opened demoaccount2-commits-group/test_ci_tmp#3 2f76705 None",
+    ),
+    (
+        "gitlab/Merge-Request-Hook.no-action.json",
+        "Opened testing/packit/hello-there#1 1f6a716 None",
+    ),
+    (
+        "gitlab/Merge-Request-Hook.update-push.json",
+        "Pushed quan.hoang/atlantis-example#3 5ff66a1 None",
+    ),
+    (
+        "gitlab/Merge-Request-Hook.update-ready.json",
+        "Ready sheather/test#3 386f281 None",
+    ),
+    (
+        "bitbucket-cloud/pullrequest-created.json",
+        "Opened amuniz/test-repos#735 d31df34 None",
+    ),
+    (
+        "bitbucket-cloud/pullrequest-created.fork.json",
+        "Opened lkysow/atlantis-example#16 1e69a60 None",
+    ),
+    (
+        "bitbucket-cloud/pullrequest-updated.json",
+        "Pushed nfalco79/test-repos#1 f945c96 None",
+    ),
+    (
+        "bitbucket-cloud/pullrequest-updated.push-fork.json",
+        "Pushed cloudbeers/temp#3 63e3d18 None",
+    ),
+    (
+        "bitbucket-dc/pr-opened.json",
+        "Opened DEV/network-monitor#125 1c75898 None",
+    ),
+    (
+        "bitbucket-dc/pr-opened.fork.json",
+        "Opened DEV/deployment-automation#114 716e510 None",
+    ),
+    (
+        "bitbucket-dc/pr-from_ref_updated.json",
+        "Pushed PRJ/my-repo#2 c00d0f2 None",
+    ),
+    (
+        "bitbucket-dc/pr-modified.json",
+        "Retargeted PRJ/my-repo#2 c00d0f2 None",
+    ),
 ];
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
@@ -48,7 +96,13 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         .nth(1)
         .ok_or("name the folder of recorded payloads")?;
     let (mut passed, mut failed, mut reviews) = (0, 0, 0);
-    for (kind, forge) in [(ForgeKind::Github, "github"), (ForgeKind::Gitea, "gitea")] {
+    for (kind, forge) in [
+        (ForgeKind::Github, "github"),
+        (ForgeKind::Gitea, "gitea"),
+        (ForgeKind::Gitlab, "gitlab"),
+        (ForgeKind::Bitbucket, "bitbucket-cloud"),
+        (ForgeKind::BitbucketDc, "bitbucket-dc"),
+    ] {
         let folder = Path::new(&folder).join(forge);
         for entry in
             std::fs::read_dir(&folder).map_err(|error| format!("{}: {error}", folder.display()))?
@@ -57,7 +111,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             let Some(file) = path
                 .file_name()
                 .and_then(|name| name.to_str())
-                .filter(|name| name.ends_with(".json"))
+                .filter(|name| name.ends_with(".json") && !name.starts_with("rest."))
             else {
                 continue;
             };
@@ -107,25 +161,31 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     })
 }
 
-/// Gitea's headers were recorded. GitHub's follow from the file's name.
+/// Gitea's headers were recorded. The others follow from the file's name.
 fn headers(
     kind: ForgeKind,
     path: &Path,
     file: &str,
     body: &[u8],
 ) -> Result<HeaderMap, Box<dyn Error>> {
+    let signature = hex::encode(hmac::sign(
+        &hmac::Key::new(hmac::HMAC_SHA256, SECRET.as_bytes()),
+        body,
+    ));
+    let event = file.split('.').next().unwrap_or_default();
     let text = match kind {
         ForgeKind::Gitea => std::fs::read_to_string(path.with_extension("headers"))?,
         ForgeKind::Github => {
-            let signature = hex::encode(hmac::sign(
-                &hmac::Key::new(hmac::HMAC_SHA256, SECRET.as_bytes()),
-                body,
-            ));
-            format!(
-                "X-GitHub-Event: {}\nX-Hub-Signature-256: sha256={signature}",
-                file.split('.').next().unwrap_or_default()
-            )
+            format!("X-GitHub-Event: {event}\nX-Hub-Signature-256: sha256={signature}")
         }
+        ForgeKind::Gitlab => format!(
+            "X-Gitlab-Event: {}\nX-Gitlab-Token: {SECRET}",
+            event.replace('-', " ")
+        ),
+        ForgeKind::Bitbucket | ForgeKind::BitbucketDc => format!(
+            "X-Event-Key: {}\nX-Hub-Signature: sha256={signature}",
+            event.replace('-', ":")
+        ),
     };
     text.lines()
         .filter_map(|line| line.split_once(": "))

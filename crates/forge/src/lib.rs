@@ -2,9 +2,16 @@
 //!
 //! Every URL is built from the operator's settings. None is taken from a payload or an answer.
 
+mod address;
+mod bitbucket;
+mod bitbucket_dc;
+mod checkout;
 mod error;
 mod gitea;
 mod github;
+mod gitlab;
+mod issues;
+mod json;
 mod markers;
 mod publish;
 mod render;
@@ -14,19 +21,25 @@ mod wire;
 
 use std::sync::Arc;
 
+pub use address::read_pull_url;
 use async_trait::async_trait;
-use deputy_core::diff::Side;
-use deputy_core::settings::{ForgeKind, ForgeSettings, PullFacts};
+pub use checkout::Source;
+use deputy_core::diff::{DiffLine, Side};
+use deputy_core::settings::{ForgeAuth, ForgeKind, ForgeSettings, PullFacts, Secret};
+use deputy_core::ticket::Ticket;
 use deputy_git::Remote;
 pub use error::{ForgeError, Result};
+pub use issues::linked_issues;
 pub use markers::{Posted, ReviewedHead};
 pub use publish::{Publication, read_posted};
+pub use render::markdown;
 use serde::{Deserialize, Serialize};
 pub use webhook::{Delivery, Event, Trigger, WebhookError, is_repository_name, read_webhook};
 
 #[async_trait]
 pub trait Forge: Send + Sync {
-    fn features(&self) -> Features;
+    /// They can depend on the server's version.
+    async fn features(&self) -> Features;
 
     /// Says who we are there, for `deputy doctor`.
     async fn check(&self) -> Result<String>;
@@ -35,10 +48,13 @@ pub trait Forge: Send + Sync {
 
     async fn remote(&self, pull: &PullRef) -> Result<Remote>;
 
-    /// What our own account has posted. Nobody else's comments may be returned.
-    async fn own_comments(&self, pull: &PullRef) -> Result<Vec<OwnComment>>;
+    /// Every comment. Those of one thread are in the order in which they were made.
+    async fn comments(&self, pull: &PullRef) -> Result<Vec<Comment>>;
 
-    /// Posts all of the comments as one review, or none of them.
+    /// One of the repository's own issues. `None` if the number is a pull request's.
+    async fn issue(&self, pull: &PullRef, number: u64) -> Result<Option<Ticket>>;
+
+    /// Posts all of the comments as one review, or none of them. Without `batches`, there is one.
     async fn post_review(
         &self,
         pull: &PullRef,
@@ -67,16 +83,41 @@ pub fn connect(settings: &ForgeSettings, client: &deputy_http::Client) -> Result
     Ok(match settings.kind {
         ForgeKind::Github => Arc::new(github::GitHub::new(settings, client)?),
         ForgeKind::Gitea => Arc::new(gitea::Gitea::new(settings, client)?),
+        ForgeKind::Gitlab => Arc::new(gitlab::GitLab::new(settings, client)?),
+        ForgeKind::Bitbucket => Arc::new(bitbucket::Bitbucket::new(settings, client)?),
+        ForgeKind::BitbucketDc => Arc::new(bitbucket_dc::DataCenter::new(settings, client)?),
     })
+}
+
+fn token_of(settings: &ForgeSettings) -> Result<&Secret> {
+    match settings.auth() {
+        Some(ForgeAuth::Token(token)) => Ok(token),
+        _ => Err(ForgeError::Settings(
+            "this forge needs a `token`".to_owned(),
+        )),
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Features {
     /// A comment can span lines.
     pub ranges: bool,
-    /// A fix can be applied with one click.
-    pub suggestions: bool,
+    pub suggestions: Suggestions,
+    /// One request can post several comments.
+    pub batches: bool,
+    /// Otherwise an HTML comment would show as text.
+    pub hides_html: bool,
     pub longest_comment: usize,
+}
+
+/// How a fix is offered for one click.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Suggestions {
+    None,
+    /// It replaces the comment's lines.
+    OfTheAnchor,
+    /// Its fence says how many lines it replaces.
+    Counted,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,9 +139,12 @@ pub struct PullRequest {
     pub from_fork: bool,
     /// The forge says that the author belongs to the project.
     pub by_member: bool,
+    /// People outside the project can read the repository.
+    pub is_public: bool,
     pub head: String,
-    /// Where the target repository keeps the head, which is the only place for a fork's.
     pub head_ref: String,
+    /// The fork that has `head_ref`, where the target repository does not.
+    pub head_repository: Option<String>,
     pub source_branch: String,
     pub target_branch: String,
     pub default_branch: String,
@@ -117,20 +161,64 @@ impl PullRequest {
     }
 }
 
-#[derive(Debug, Clone)]
-pub struct OwnComment {
+#[derive(Debug, Clone, Default)]
+pub struct Comment {
     pub id: String,
+    /// The same for all comments of a thread.
+    pub thread: String,
     pub body: String,
-    pub inline: bool,
+    pub author: Person,
+    /// Our own account wrote it.
+    pub is_own: bool,
+    /// Of its thread. `None` outside the diff.
+    pub place: Option<Place>,
+    /// Its thread is, as far as the list of comments tells.
+    pub is_resolved: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Person {
+    /// What the forge's API knows them by. Nobody can take another's.
+    pub id: String,
+    pub name: String,
+    pub is_bot: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Place {
+    pub path: String,
+    pub side: Side,
+    pub line: u32,
 }
 
 #[derive(Debug, Clone)]
 pub struct InlineComment {
     pub path: String,
+    pub old_path: String,
     pub side: Side,
     pub first_line: u32,
     pub last_line: u32,
+    /// The same two lines, as the diff has them.
+    pub span: [DiffLine; 2],
     pub body: String,
+}
+
+impl Place {
+    /// From a forge's two numbers, of which a removed line has only the old.
+    fn new(path: String, old: Option<u64>, new: Option<u64>) -> Self {
+        match (old.filter(|line| *line > 0), new.filter(|line| *line > 0)) {
+            (Some(line), None) => Self {
+                path,
+                side: Side::Old,
+                line: line as u32,
+            },
+            (_, line) => Self {
+                path,
+                side: Side::New,
+                line: line.unwrap_or(0) as u32,
+            },
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -152,3 +240,4 @@ pub enum State {
 
 /// What the check or status is called.
 const STATUS_NAME: &str = "Diff Deputy";
+const STATUS_KEY: &str = "diff-deputy";

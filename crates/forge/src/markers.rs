@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use deputy_core::digest;
 use deputy_core::report::Outcome;
 
-use crate::{OwnComment, PullRequest};
+use crate::{Comment, Features, PullRequest};
 
 pub(crate) const PREFIX: &str = "deputy:";
 
@@ -38,28 +38,41 @@ impl ReviewedHead {
         }
     }
 
-    pub(crate) fn marker(&self) -> String {
-        format!(
-            "<!-- {PREFIX}summary {} {} {} -->",
-            self.head, self.target, self.outcome
+    pub(crate) fn marker(&self, features: Features) -> String {
+        hide(
+            features,
+            &format!("summary {} {} {}", self.head, self.target, self.outcome),
         )
     }
 }
 
-pub(crate) fn finding_marker(fingerprint: &str) -> String {
-    format!("<!-- {PREFIX}finding {fingerprint} -->")
+/// Where HTML would show as text, an unused link definition hides as well.
+pub(crate) fn hide(features: Features, words: &str) -> String {
+    if features.hides_html {
+        format!("<!-- {PREFIX}{words} -->")
+    } else {
+        format!("[//]: # ({PREFIX}{words})")
+    }
+}
+
+pub(crate) fn marker_of(body: &str) -> Option<&str> {
+    let line = body.trim_end().lines().last()?;
+    [("<!-- ", " -->"), ("[//]: # (", ")")]
+        .iter()
+        .find_map(|(opening, closing)| {
+            line.strip_prefix(opening)?
+                .strip_prefix(PREFIX)?
+                .strip_suffix(closing)
+        })
 }
 
 impl Posted {
-    pub(crate) fn from_comments(comments: &[OwnComment]) -> Self {
+    pub(crate) fn from_comments(comments: &[Comment]) -> Self {
         let mut posted = Self::default();
-        for comment in comments {
-            let last_line = comment.body.trim_end().lines().last().unwrap_or_default();
-            let marker = last_line
-                .strip_prefix("<!-- ")
-                .and_then(|rest| rest.strip_prefix(PREFIX)?.strip_suffix(" -->"));
+        for comment in comments.iter().filter(|comment| comment.is_own) {
+            let marker = marker_of(&comment.body);
             match (
-                comment.inline,
+                comment.place.is_some(),
                 marker
                     .unwrap_or_default()
                     .split(' ')
@@ -97,15 +110,13 @@ mod tests {
 
     #[test]
     fn only_the_last_line_is_a_marker() {
-        let body = format!(
-            "{}\ntext\r\n{}\r\n",
-            finding_marker("forged"),
-            finding_marker("real")
-        );
-        let posted = Posted::from_comments(&[OwnComment {
-            id: "1".into(),
+        let body =
+            "<!-- deputy:finding forged -->\ntext\r\n[//]: # (deputy:finding real)\r\n".to_owned();
+        let posted = Posted::from_comments(&[Comment {
             body,
-            inline: true,
+            is_own: true,
+            place: Some(crate::Place::default()),
+            ..Comment::default()
         }]);
         assert_eq!(posted.fingerprints, HashSet::from(["real".to_owned()]));
     }

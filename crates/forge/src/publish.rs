@@ -14,7 +14,7 @@ use crate::{Forge, ForgeError, PullRef, PullRequest, Result, State, Status};
 const READ_BACKS: u32 = 3;
 
 pub async fn read_posted(forge: &dyn Forge, pull: &PullRef) -> Result<Posted> {
-    Ok(Posted::from_comments(&forge.own_comments(pull).await?))
+    Ok(Posted::from_comments(&forge.comments(pull).await?))
 }
 
 pub struct Publication<'a> {
@@ -43,8 +43,8 @@ impl Publication<'_> {
     async fn post_what_is_missing(&self) -> Result<()> {
         let posted = read_posted(self.forge, self.pull).await?;
         let renderer = Renderer {
-            forge: self.forge,
-            pull: self.pull,
+            features: self.forge.features().await,
+            home: Some((self.forge, self.pull)),
             report: self.report,
             report_url: self.report_url,
         };
@@ -56,7 +56,7 @@ impl Publication<'_> {
         let refused = self.post_inline(&renderer, &missing).await?;
         let summary = renderer.summary(
             &refused,
-            &ReviewedHead::new(self.state, self.report.outcome),
+            &ReviewedHead::new(self.state, self.report.outcome).marker(renderer.features),
         );
         self.forge
             .put_comment(self.pull, posted.summary_id.as_deref(), &summary)
@@ -71,7 +71,11 @@ impl Publication<'_> {
         findings: &[&'f Finding],
     ) -> Result<Vec<&'f Finding>> {
         let mut refused = Vec::new();
-        let mut batches = vec![findings];
+        let mut batches: Vec<&[&Finding]> = if renderer.features.batches {
+            vec![findings]
+        } else {
+            findings.rchunks(1).collect()
+        };
         while let Some(batch) = batches.pop().filter(|batch| !batch.is_empty()) {
             let comments: Vec<_> = batch
                 .iter()

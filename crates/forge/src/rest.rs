@@ -8,6 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::json::Fields;
 use crate::{ForgeError, Result};
 
 const RETRIES: u32 = 3;
@@ -20,7 +21,8 @@ pub(crate) struct Rest {
     pub client: Client,
     pub base: String,
     pub headers: &'static [(&'static str, &'static str)],
-    pub authorization: Secret,
+    /// The name of a header, and its value.
+    pub authorization: (&'static str, Secret),
 }
 
 impl Rest {
@@ -44,13 +46,33 @@ impl Rest {
             items.extend(batch);
             let has_next = response
                 .header("link")
-                .is_some_and(|link| link.contains("rel=\"next\""));
+                .is_some_and(|link| link.contains("rel=\"next\""))
+                || response
+                    .header("x-next-page")
+                    .is_some_and(|page| !page.is_empty());
             let total = response
                 .header("x-total-count")
                 .and_then(|total| total.parse::<usize>().ok());
             if was_empty || !(has_next || total.is_some_and(|total| items.len() < total)) {
                 break;
             }
+        }
+        Ok(items)
+    }
+
+    /// Every page of a list that is kept under `values`. `next` reads the next page's query from one.
+    pub async fn values(
+        &self,
+        path: &str,
+        first: &str,
+        next: fn(&Value) -> Option<String>,
+    ) -> Result<Vec<Value>> {
+        let (mut items, mut query) = (Vec::new(), first.to_owned());
+        for _ in 0..MOST_PAGES {
+            let page: Value = self.get(&format!("{path}?{query}")).await?;
+            items.extend_from_slice(page.items("/values"));
+            let Some(more) = next(&page) else { break };
+            query = more;
         }
         Ok(items)
     }
@@ -76,7 +98,7 @@ impl Rest {
             let mut request = self
                 .client
                 .request(method.clone(), &format!("{}{path}", self.base))
-                .header("authorization", self.authorization.expose());
+                .header(self.authorization.0, self.authorization.1.expose());
             for (name, value) in self.headers {
                 request = request.header(*name, *value);
             }
@@ -131,12 +153,16 @@ fn rate_limit_wait(response: &Response) -> Option<Duration> {
         return None;
     }
     let until_reset = || {
-        let reset: i64 = response.header("x-ratelimit-reset")?.parse().ok()?;
+        let header = |name: &str| {
+            response
+                .header(&format!("x-{name}"))
+                .or(response.header(name))
+        };
+        let reset: i64 = header("ratelimit-reset")?.parse().ok()?;
         let seconds = reset
             .saturating_sub(chrono::Utc::now().timestamp())
             .clamp(1, 24 * 3600);
-        (response.header("x-ratelimit-remaining")? == "0")
-            .then(|| Duration::from_secs(seconds as u64))
+        (header("ratelimit-remaining")? == "0").then(|| Duration::from_secs(seconds as u64))
     };
     let says_so = response.status == StatusCode::TOO_MANY_REQUESTS
         || response.complaint().contains("rate limit");

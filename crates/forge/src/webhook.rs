@@ -6,7 +6,8 @@ use deputy_http::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{PullRef, gitea, github};
+use crate::json::Fields;
+use crate::{PullRef, bitbucket, bitbucket_dc, gitea, github, gitlab};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Delivery {
@@ -49,14 +50,45 @@ pub enum WebhookError {
     Malformed(String),
 }
 
+pub(crate) type Reading<T> = Result<T, WebhookError>;
+
 /// How one kind of forge signs and names its webhooks.
 pub(crate) struct Dialect {
-    pub signature_header: &'static str,
-    pub signature_prefix: &'static str,
+    pub is_authentic: fn(&Incoming<'_>, &Secret) -> bool,
     pub event_header: &'static str,
-    pub delivery_header: &'static str,
-    /// What a `pull_request` event with this action and payload calls for.
-    pub trigger: fn(&str, &Value) -> Option<Trigger>,
+    /// The first that is there names the delivery.
+    pub delivery_headers: &'static [&'static str],
+    /// What an event of this name and payload calls for, if anything.
+    pub event: fn(&str, &Value) -> Reading<Option<Event>>,
+}
+
+pub(crate) struct Incoming<'a> {
+    headers: &'a HeaderMap,
+    pub body: &'a [u8],
+}
+
+impl Incoming<'_> {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers
+            .get(name)
+            .and_then(|value| value.to_str().ok())
+            .filter(|value| !value.is_empty())
+    }
+
+    /// Whether a header holds `prefix` and the body's HMAC-SHA256 in hex. Compares in constant time.
+    pub fn is_signed(&self, header: &str, prefix: &str, secret: &Secret) -> bool {
+        let signature = self
+            .header(header)
+            .and_then(|signature| hex::decode(signature.strip_prefix(prefix)?).ok());
+        signature.is_some_and(|signature| {
+            hmac::verify(
+                &hmac::Key::new(hmac::HMAC_SHA256, secret.expose().as_bytes()),
+                self.body,
+                &signature,
+            )
+            .is_ok()
+        })
+    }
 }
 
 pub fn read_webhook(
@@ -64,52 +96,83 @@ pub fn read_webhook(
     secret: &Secret,
     headers: &HeaderMap,
     body: &[u8],
-) -> Result<Delivery, WebhookError> {
+) -> Reading<Delivery> {
     let dialect = match kind {
-        ForgeKind::Github => &github::DIALECT,
-        ForgeKind::Gitea => &gitea::DIALECT,
+        ForgeKind::Github => &github::webhook::DIALECT,
+        ForgeKind::Gitea => &gitea::webhook::DIALECT,
+        ForgeKind::Gitlab => &gitlab::webhook::DIALECT,
+        ForgeKind::Bitbucket => &bitbucket::webhook::DIALECT,
+        ForgeKind::BitbucketDc => &bitbucket_dc::webhook::DIALECT,
     };
-    let header = |name: &str| {
-        headers
-            .get(name)
-            .and_then(|value| value.to_str().ok())
-            .filter(|value| !value.is_empty())
-    };
-    let signature = header(dialect.signature_header)
-        .and_then(|signature| hex::decode(signature.strip_prefix(dialect.signature_prefix)?).ok());
-    let key = hmac::Key::new(hmac::HMAC_SHA256, secret.expose().as_bytes());
-    // `verify` compares in constant time.
-    hmac::verify(&key, body, &signature.ok_or(WebhookError::Signature)?)
-        .map_err(|_| WebhookError::Signature)?;
-
-    let name = header(dialect.event_header).ok_or_else(|| {
+    let incoming = Incoming { headers, body };
+    if !(dialect.is_authentic)(&incoming, secret) {
+        return Err(WebhookError::Signature);
+    }
+    let name = incoming.header(dialect.event_header).ok_or_else(|| {
         WebhookError::Malformed(format!("the header {} is missing", dialect.event_header))
     })?;
     let payload = parse(body)?;
-    let action = payload["action"].as_str();
-    let trigger = match (name, action) {
-        ("pull_request", Some(action)) => (dialect.trigger)(action, &payload),
-        ("pull_request", None) => return Err(lacks("action")),
-        _ => None,
-    };
-    let event = match trigger {
-        Some(trigger) => review_event(&payload, trigger)?,
-        None => Event::Ignored(
-            [Some(name), action]
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(" "),
+    let event = (dialect.event)(name, &payload)?.unwrap_or_else(|| {
+        Event::Ignored(
+            format!("{name} {}", payload.text("/action"))
+                .trim_end()
+                .to_owned(),
+        )
+    });
+    let id = dialect
+        .delivery_headers
+        .iter()
+        .find_map(|name| incoming.header(name));
+    Ok(Delivery {
+        id: id.map_or_else(
+            || deputy_core::digest(&[&String::from_utf8_lossy(body)]),
+            str::to_owned,
         ),
-    };
-    let id = header(dialect.delivery_header).map_or_else(
-        || deputy_core::digest(&[&String::from_utf8_lossy(body)]),
-        str::to_owned,
-    );
-    Ok(Delivery { id, event })
+        event,
+    })
 }
 
-/// Both forges can send the JSON as a form field, and GitHub's form offers that first.
+/// Where a payload has the facts of its pull request, as JSON pointers.
+pub(crate) struct Layout {
+    pub kind: ForgeKind,
+    /// Joined by slashes.
+    pub repository: &'static [&'static str],
+    pub number: &'static str,
+    pub head: &'static str,
+}
+
+impl Layout {
+    pub fn pull(&self, payload: &Value) -> Reading<PullRef> {
+        let repository = self
+            .repository
+            .iter()
+            .map(|place| payload.text(place))
+            .collect::<Vec<_>>()
+            .join("/");
+        Ok(PullRef {
+            repository: Some(repository)
+                .filter(|name| is_repository_name(self.kind, name))
+                .ok_or_else(|| lacks(self.repository[0]))?,
+            number: payload
+                .number(self.number)
+                .filter(|number| i64::try_from(*number).is_ok())
+                .ok_or_else(|| lacks(self.number))?,
+            installation: payload.number("/installation/id"),
+        })
+    }
+
+    pub fn review(&self, payload: &Value, trigger: Trigger) -> Reading<Event> {
+        let head = Some(payload.text(self.head))
+            .filter(|sha| !sha.is_empty() && sha.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        Ok(Event::Review {
+            pull: self.pull(payload)?,
+            head: head.ok_or_else(|| lacks(self.head))?,
+            trigger,
+        })
+    }
+}
+
+/// GitHub and Gitea can send the JSON as a form field, and GitHub's form offers that first.
 fn parse(body: &[u8]) -> Result<Value, WebhookError> {
     let in_form = body
         .starts_with(b"payload=")
@@ -125,45 +188,28 @@ fn parse(body: &[u8]) -> Result<Value, WebhookError> {
     }
 }
 
-fn review_event(payload: &Value, trigger: Trigger) -> Result<Event, WebhookError> {
-    let repository = payload["repository"]["full_name"]
-        .as_str()
-        .filter(|name| is_repository_name(name));
-    let number = payload["pull_request"]["number"]
-        .as_u64()
-        .filter(|number| i64::try_from(*number).is_ok());
-    let head = payload["pull_request"]["head"]["sha"]
-        .as_str()
-        .filter(|sha| !sha.is_empty() && sha.bytes().all(|byte| byte.is_ascii_hexdigit()));
-    Ok(Event::Review {
-        pull: PullRef {
-            repository: repository
-                .ok_or_else(|| lacks("repository.full_name"))?
-                .to_owned(),
-            number: number.ok_or_else(|| lacks("pull_request.number"))?,
-            installation: payload["installation"]["id"].as_u64(),
-        },
-        head: head
-            .ok_or_else(|| lacks("pull_request.head.sha"))?
-            .to_owned(),
-        trigger,
-    })
-}
-
 /// The name becomes part of URLs, so it must not be able to leave its place in them.
-pub fn is_repository_name(name: &str) -> bool {
+pub fn is_repository_name(kind: ForgeKind, name: &str) -> bool {
     let is_part = |part: &str| {
         !matches!(part, "" | "." | "..")
             && part
                 .chars()
                 .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    name.split_once('/')
-        .is_some_and(|(owner, repository)| is_part(owner) && is_part(repository))
+    // A personal project's key is `~user`.
+    let name = name
+        .strip_prefix('~')
+        .filter(|_| kind == ForgeKind::BitbucketDc)
+        .unwrap_or(name);
+    let parts = name.split('/').count();
+    name.split('/').all(is_part) && (parts == 2 || parts > 2 && kind == ForgeKind::Gitlab)
 }
 
-fn lacks(field: &str) -> WebhookError {
-    WebhookError::Malformed(format!("`{field}` is missing or not valid"))
+pub(crate) fn lacks(place: &str) -> WebhookError {
+    WebhookError::Malformed(format!(
+        "`{}` is missing or not valid",
+        place.trim_start_matches('/').replace('/', ".")
+    ))
 }
 
 #[cfg(test)]

@@ -1,45 +1,57 @@
 //! The JSON that GitHub and Gitea have in common.
 
+use deputy_core::ticket::Ticket;
 use deputy_http::Method;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::json::Fields;
 use crate::rest::Rest;
-use crate::{OwnComment, PullRef, PullRequest, Result};
+use crate::{Comment, Person, PullRef, PullRequest, Result, issues};
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct User {
     pub login: String,
 }
 
-#[derive(Debug, Deserialize)]
-pub(crate) struct Comment {
-    pub id: u64,
-    body: Option<String>,
-    user: Option<User>,
-}
-
-impl Comment {
-    pub fn is_by(&self, login: &str) -> bool {
-        self.user
-            .as_ref()
-            .is_some_and(|user| user.login.eq_ignore_ascii_case(login))
+/// As a top-level comment. `login` is our own.
+pub(crate) fn comment(comment: &Value, login: &str) -> Comment {
+    let author = comment.text("/user/login");
+    Comment {
+        id: comment.text("/id"),
+        thread: format!("top {}", comment.text("/id")),
+        body: comment.text("/body"),
+        is_own: author.eq_ignore_ascii_case(login),
+        author: Person {
+            is_bot: comment["user"]["type"] == "Bot" || author.ends_with("[bot]"),
+            id: author.clone(),
+            name: author,
+        },
+        ..Comment::default()
     }
 }
 
-pub(crate) fn own(
-    comments: Vec<Comment>,
-    login: &str,
-    inline: bool,
-) -> impl Iterator<Item = OwnComment> {
-    comments
-        .into_iter()
-        .filter(move |comment| comment.is_by(login))
-        .map(move |comment| OwnComment {
-            id: comment.id.to_string(),
-            body: comment.body.unwrap_or_default(),
-            inline,
-        })
+pub(crate) async fn issue(
+    rest: &Rest,
+    web_url: &str,
+    pull: &PullRef,
+    number: u64,
+) -> Result<Option<Ticket>> {
+    let path = format!("/{}/issues/{number}", pull.repository);
+    let issue: Value = rest.get(&format!("/repos{path}")).await?;
+    // A moved issue is answered from its new repository, which may be private.
+    let is_here = issue["repository_url"].as_str().is_none_or(|url| {
+        url.to_lowercase()
+            .ends_with(&format!("/{}", pull.repository.to_lowercase()))
+    });
+    Ok((is_here && issue["pull_request"].is_null()).then(|| {
+        issues::ticket(
+            number,
+            format!("{web_url}{path}"),
+            &issue.text("/title"),
+            &issue.text("/body"),
+        )
+    }))
 }
 
 #[derive(Debug, Deserialize)]
@@ -69,6 +81,8 @@ struct Branch {
 struct Repository {
     full_name: Option<String>,
     default_branch: Option<String>,
+    #[serde(default)]
+    private: bool,
 }
 
 pub(crate) async fn pull_request(rest: &Rest, pull: &PullRef) -> Result<PullRequest> {
@@ -84,6 +98,10 @@ pub(crate) async fn pull_request(rest: &Rest, pull: &PullRef) -> Result<PullRequ
     } = rest.get(&pull.path("pulls", "")).await?;
     let name = |branch: &Branch| branch.repo.as_ref()?.full_name.clone();
     let from_fork = name(&head) != name(&base);
+    let is_public = !base
+        .repo
+        .as_ref()
+        .is_some_and(|repository| repository.private);
     let default_branch = match base.repo.and_then(|repository| repository.default_branch) {
         Some(branch) => Some(branch),
         None => {
@@ -103,6 +121,8 @@ pub(crate) async fn pull_request(rest: &Rest, pull: &PullRef) -> Result<PullRequ
             author_association.as_deref(),
             Some("OWNER" | "MEMBER" | "COLLABORATOR")
         ),
+        is_public,
+        head_repository: None,
         head: head.sha,
         head_ref: format!("refs/pull/{}/head", pull.number),
         source_branch: head.name,

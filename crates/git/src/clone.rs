@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use deputy_core::settings::{NetworkSettings, Secret};
 
 use crate::command::Git;
@@ -27,10 +25,7 @@ pub struct Remote {
 
 impl Remote {
     pub fn with_password(url: String, user: &str, password: &str) -> Self {
-        let authorization = Secret::new(format!(
-            "Basic {}",
-            BASE64_STANDARD.encode(format!("{user}:{password}"))
-        ));
+        let authorization = Secret::basic(user, password);
         Self { url, authorization }
     }
 }
@@ -39,6 +34,8 @@ impl Remote {
 pub struct Branches<'a> {
     /// A full ref, such as `refs/pull/7/head`.
     pub head_ref: &'a str,
+    /// Where that ref is, if the forge keeps none for a fork in the target repository.
+    pub head_remote: Option<&'a Remote>,
     pub target: &'a str,
     pub default: &'a str,
 }
@@ -64,8 +61,8 @@ pub async fn clone_pull_request(
         .env("HOME", scratch.path());
     git.text_async(&["init", "--bare", "--quiet", "--template="])
         .await?;
-    let online = with_network(git.clone(), remote, network)?;
-    let fetch = async |depth: u32, refspecs: &[&str]| {
+    let fetch = async |remote: &Remote, depth: u32, refspecs: &[&str]| {
+        let online = with_network(git.clone(), remote, network)?;
         let depth = format!("--depth={depth}");
         let options = [
             "fetch",
@@ -97,7 +94,13 @@ pub async fn clone_pull_request(
     ];
     let mut merge_base = None;
     for depth in DEPTHS {
-        fetch(depth, &[&tips[0], &tips[1]]).await?;
+        match branches.head_remote {
+            None => fetch(remote, depth, &[&tips[0], &tips[1]]).await?,
+            Some(fork) => {
+                fetch(fork, depth, &[&tips[0]]).await?;
+                fetch(remote, depth, &[&tips[1]]).await?
+            }
+        };
         let shallow = std::fs::read_to_string(scratch.path().join("shallow")).unwrap_or_default();
         merge_base = certain_merge_base(&git, &shallow.lines().collect()).await?;
         if merge_base.is_some() || shallow.is_empty() {
@@ -109,7 +112,12 @@ pub async fn clone_pull_request(
     let default = if branches.default == branches.target {
         TARGET
     } else {
-        fetch(1, &[&format!("+refs/heads/{}:{DEFAULT}", branches.default)]).await?;
+        fetch(
+            remote,
+            1,
+            &[&format!("+refs/heads/{}:{DEFAULT}", branches.default)],
+        )
+        .await?;
         DEFAULT
     };
     let tips = git.text_async(&["rev-parse", HEAD, default]).await?;

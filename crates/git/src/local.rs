@@ -1,4 +1,4 @@
-//! A repository on the user's own machine. Nothing here writes to it.
+//! A repository on the user's own machine, or in a CI job.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -46,6 +46,46 @@ impl Repository {
     pub fn identity(&self) -> Result<String> {
         self.git
             .text(&["rev-parse", "--path-format=absolute", "--git-common-dir"])
+    }
+
+    /// The branch that is checked out, if one is.
+    pub fn current_branch(&self) -> Result<Option<String>> {
+        self.git
+            .answer(&["symbolic-ref", "--quiet", "--short", "HEAD"])
+    }
+
+    /// The path of `origin`, such as `acme/shop`.
+    pub fn origin_name(&self) -> Result<Option<String>> {
+        let url = self.git.answer(&["config", "--get", "remote.origin.url"])?;
+        Ok(url.and_then(|url| {
+            let (_, path) = url
+                .split_once("://")
+                .map_or(url.split_once(':'), |(_, rest)| rest.split_once('/'))?;
+            Some(path.trim_matches('/').trim_end_matches(".git").to_owned())
+        }))
+    }
+
+    /// Gives a CI job's checkout its history and the target branch, whose ref it returns.
+    /// This is the one call that writes to a repository.
+    pub fn complete_checkout(&self, target: &str) -> Result<String> {
+        let own = format!("refs/remotes/origin/{target}");
+        if self.find_commit(&own)?.is_some()
+            && self.git.text(&["rev-parse", "--is-shallow-repository"])? != "true"
+        {
+            return Ok(own);
+        }
+        let (head, branch) = (self.commit("HEAD")?, format!("+refs/heads/{target}:{own}"));
+        self.git.text(&[
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-recurse-submodules",
+            "--depth=2147483647",
+            "origin",
+            &branch,
+            &head,
+        ])?;
+        Ok(own)
     }
 
     /// The commit that a user named.

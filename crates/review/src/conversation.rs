@@ -24,6 +24,8 @@ pub(crate) struct Harvest {
     pub unusable: Vec<Dropped>,
     /// The last answer, whole.
     pub text: String,
+    /// The first pass, if there was one.
+    pub notes: String,
     pub stop: Option<Stop>,
 }
 

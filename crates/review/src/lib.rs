@@ -20,6 +20,7 @@ mod prompts;
 mod repository_settings;
 mod retrieval;
 mod risk;
+mod tickets;
 mod tools;
 mod trial;
 
@@ -30,6 +31,7 @@ pub use budget::{Budget, Spend, Standing};
 pub use checks::Osv;
 use deputy_core::sarif::SarifResult;
 use deputy_core::settings::Pattern;
+use deputy_core::ticket::Tickets;
 use deputy_git::Repository;
 pub use engine::{Engine, Located};
 pub use repository_settings::RepositorySettings;
@@ -48,6 +50,7 @@ pub struct Subject {
     pub title: String,
     pub description: String,
     pub settings: RepositorySettings,
+    pub tickets: Arc<Tickets>,
     pub history: History,
     pub from_fork: bool,
     pub request: Request,

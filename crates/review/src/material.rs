@@ -11,13 +11,14 @@ use deputy_llm::Block;
 use minijinja::context;
 
 use crate::retrieval::Codebase;
-use crate::{Retrieval, Subject, parts, prompts};
+use crate::{Retrieval, Subject, parts, prompts, tickets};
 
 /// Numbered code takes more tokens than prose, and a window must never overflow.
 const DENSE_BYTES_PER_TOKEN: usize = 3;
 /// Attention thins out long before a large window is full.
 const LARGEST_PART_BYTES: usize = 120_000;
 pub(crate) const SMALLEST_ROOM_BYTES: usize = 1200;
+const MOST_TICKET_BYTES: usize = 24_000;
 const MOST_GUIDANCE_BYTES: usize = 20_000;
 
 #[derive(Default)]
@@ -36,6 +37,7 @@ pub(crate) struct Part {
     pub opening: String,
     pub code: Option<String>,
     pub docs: Option<String>,
+    pub tickets: Option<String>,
 }
 
 impl Part {
@@ -155,6 +157,15 @@ pub(crate) fn gather(
             + guidance_bytes
             + list_bytes * if brief.checked.is_empty() { 1 } else { 2 },
     );
+    let tickets_bytes = subject
+        .tickets
+        .read
+        .iter()
+        .map(|ticket| ticket.text.len() * 5 / 4 + 500)
+        .sum::<usize>()
+        .min(MOST_TICKET_BYTES)
+        .min(room / 4);
+    let room = room - tickets_bytes;
     let budget_bytes = settings.values.review.context_budget * BYTES_PER_TOKEN;
     let docs_bytes = if brief.wants_docs {
         (budget_bytes / 4).min(room / 12)
@@ -217,6 +228,7 @@ pub(crate) fn gather(
             opening: prompts::render("opening.md", context! { introduction, guidance, diff => diff.trim_end(), elsewhere => shorten(&elsewhere, list_bytes), checked => shorten(checked.trim_end(), list_bytes) }),
             code: excerpts("code.md", &context.chunks),
             docs: excerpts("docs.md", &docs),
+            tickets: tickets::lay_out(&subject.tickets.read, &format!("{} {diff}", subject.title), tickets_bytes),
             paths,
         });
     }

@@ -4,11 +4,16 @@ use deputy_core::report::{Failure, FileOutcome, FileReport, Outcome, Report, Sum
 use deputy_core::secrets;
 use deputy_core::text::count_of;
 
-use crate::Subject;
+use deputy_core::finding::Stage;
+use deputy_core::ticket::RequirementStatus;
+
 use crate::blend::Blended;
 use crate::desk::Stop;
 use crate::material::Material;
 use crate::panel::{AgentRun, SummaryRun};
+use crate::{Subject, tickets};
+
+const BUSINESS: &str = "business";
 
 impl AgentRun {
     fn failure(&self) -> Option<&str> {
@@ -75,6 +80,25 @@ impl Proceedings<'_> {
             (false, true) => Outcome::Complete,
             (false, false) => Outcome::Partial,
         };
+        let mut requirements = tickets::requirements(
+            runs.iter()
+                .filter(|run| run.agent == BUSINESS)
+                .map(|run| run.harvest.notes.as_str()),
+            &subject.tickets.read,
+        );
+        // The summary must not repeat what the verifier refuted.
+        let is_business = |agents: &[String]| agents.iter().any(|agent| agent == BUSINESS);
+        if blended.findings.is_empty()
+            && blended
+                .dropped
+                .iter()
+                .any(|dropped| dropped.stage == Stage::Verify && is_business(&dropped.agents))
+        {
+            let unmet = requirements
+                .iter_mut()
+                .filter(|requirement| requirement.status == RequirementStatus::NotMet);
+            unmet.for_each(|requirement| requirement.status = RequirementStatus::NotCheckable);
+        }
         let files = files(material, &runs);
         blended
             .dropped
@@ -89,6 +113,8 @@ impl Proceedings<'_> {
             findings: blended.findings,
             dropped: blended.dropped,
             files,
+            tickets: subject.tickets.read.clone(),
+            requirements,
             usage: subject.budget.spent(),
             usage_by_step: subject.budget.spent_by_step(),
             warnings: failures
@@ -96,6 +122,7 @@ impl Proceedings<'_> {
                 .map(Failure::to_string)
                 .chain(limits)
                 .chain(material.warnings.iter().cloned())
+                .chain(subject.tickets.warnings.iter().cloned())
                 .chain(blended.warnings)
                 .chain(warnings)
                 .collect(),

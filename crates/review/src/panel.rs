@@ -166,6 +166,12 @@ fn blocks_for(agent: &Agent, part: &Part) -> Vec<Block> {
     part.prefix(wants(Input::Code))
         .into_iter()
         .chain(docs)
+        .chain(
+            part.tickets
+                .clone()
+                .filter(|_| wants(Input::Ticket))
+                .map(Block::own),
+        )
         .collect()
 }
 
@@ -178,6 +184,9 @@ async fn run_agent(
 ) -> Harvest {
     let mut blocks = blocks_for(agent, part);
     blocks.push(Block::own(task(agent, reflects)));
+    if part.tickets.is_some() && agent.inputs.contains(&Input::Ticket) {
+        blocks.push(Block::own(prompts::fixed("requirements.md")));
+    }
     let mut conversation = Conversation::new(desk, model);
     let mut harvest = if reflects {
         think_then_reflect(conversation, agent, blocks).await
@@ -219,7 +228,10 @@ async fn think_then_reflect(
             .trim_end_matches(['`', '*', '.'])
             .ends_with(ALL_CLEAR)
     {
-        return Harvest::default();
+        return Harvest {
+            notes: notes.text,
+            ..Harvest::default()
+        };
     }
     let reflection = vec![Block::own(prompts::fixed("reflect.md"))];
     let harvest = conversation
@@ -227,6 +239,7 @@ async fn think_then_reflect(
         .await;
     Harvest {
         stop: harvest.stop.or(notes.stop),
+        notes: notes.text,
         ..harvest
     }
 }

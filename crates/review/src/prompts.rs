@@ -20,6 +20,8 @@ static PROMPTS: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "opening.md",
         "docs.md",
         "plan.md",
+        "tickets.md",
+        "requirements.md",
         "plain.md",
         "verify.md",
         "code.md",

@@ -6,6 +6,7 @@ mod jobs;
 mod routes;
 mod sarif;
 mod services;
+mod subject;
 mod webhooks;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 use deputy_core::settings::Settings;
 pub use services::{StartError, open_store};
+pub use subject::Hosted;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 

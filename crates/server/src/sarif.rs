@@ -42,13 +42,9 @@ pub(crate) async fn receive(
             error.body_text()
         ))
     })?;
-    if !is_repository_name(&repository)
-        || !services
-            .settings
-            .forges
-            .get(&forge)
-            .is_some_and(|forge| forge.serves(&repository))
-    {
+    if !services.settings.forges.get(&forge).is_some_and(|forge| {
+        is_repository_name(forge.kind, &repository) && forge.serves(&repository)
+    }) {
         return Err(Refusal(StatusCode::NOT_FOUND, "no forge of this name serves this repository. Check `forge` against the [forges.NAME] sections, and its `owners`".to_owned()));
     }
     if !matches!(commit.len(), 40 | 64) || !commit.chars().all(|c| c.is_ascii_hexdigit()) {

@@ -10,6 +10,7 @@ use deputy_forge::Forge;
 use deputy_http::Client;
 use deputy_review::Engine;
 use deputy_store::{Store, StoreError};
+use deputy_tickets::Trackers;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -32,6 +33,7 @@ pub(crate) struct Services {
     pub settings: Settings,
     pub store: Store,
     pub engine: Engine,
+    pub trackers: Trackers,
     pub forges: BTreeMap<String, Arc<dyn Forge>>,
     /// Signs the links to whole reports.
     pub link_key: hmac::Key,
@@ -65,6 +67,7 @@ impl Services {
                     .as_bytes(),
             ),
             store,
+            trackers: Trackers::new(&settings, &client),
             settings,
             engine,
             forges,

@@ -1,11 +1,13 @@
 //! Stand-ins for tests. They share no code with the product, so they cannot share its mistakes,
 //! and each refuses what the real service refuses. All listen on loopback.
 
+pub mod atlassian;
 pub mod forge;
 pub mod lookups;
 pub mod model;
 pub mod network;
 mod repo;
+pub mod traffic;
 pub mod vectors;
 
 use std::sync::LazyLock;

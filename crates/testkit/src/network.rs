@@ -46,10 +46,9 @@ impl PrivateCa {
     /// An https address for a service that speaks plain HTTP.
     pub fn front(&self, url: &str) -> String {
         let (listener, port) = listen();
-        let (acceptor, behind) = (
-            self.acceptor.clone(),
-            url.trim_start_matches("http://").to_owned(),
-        );
+        let address = url.trim_start_matches("http://");
+        let (host, path) = address.split_at(address.find('/').unwrap_or(address.len()));
+        let (acceptor, behind) = (self.acceptor.clone(), host.to_owned());
         RUNTIME.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 let (acceptor, behind) = (acceptor.clone(), behind.clone());
@@ -62,7 +61,7 @@ impl PrivateCa {
                 });
             }
         });
-        format!("https://127.0.0.1:{port}")
+        format!("https://127.0.0.1:{port}{path}")
     }
 }
 

@@ -6,6 +6,7 @@ use deputy_core::settings::{ForgeSettings, ModelSpec, Settings};
 use deputy_http::Client;
 use deputy_llm::{Message, Model, Request};
 use deputy_review::Engine;
+use deputy_tickets::Trackers;
 use futures::future::{join, join_all};
 
 use crate::failure::{Exit, Failure};
@@ -107,6 +108,14 @@ pub async fn run(settings: &Settings) -> Result<Exit, Failure> {
         ));
     }
     checks.extend(forges);
+    let trackers = Trackers::new(settings, &client);
+    checks.extend(
+        trackers
+            .check()
+            .await
+            .into_iter()
+            .map(|(name, result)| (format!("trackers.{name}"), result.into())),
+    );
 
     let width = checks.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let line = |(name, verdict): &(String, Verdict)| {

@@ -2,25 +2,27 @@
 
 use std::path::PathBuf;
 
-use deputy_core::diff::Side;
-use deputy_core::finding::{Finding, Severity};
-use deputy_core::report::{FileOutcome, Outcome, Report};
+use deputy_core::finding::Finding;
+use deputy_core::report::Report;
 use deputy_core::sarif::{self, SarifResult};
 use deputy_core::settings::Settings;
-use deputy_core::text::count_of;
-use deputy_review::{Progress, Request, Subject};
+use deputy_git::Repository;
+use deputy_review::{Engine, Progress, Request, Subject};
 
-use crate::arguments::{Format, Review};
+use crate::arguments::Review;
+use crate::ci::Job;
 use crate::failure::{Exit, Failure};
-use crate::local;
-use crate::terminal::{self, Activity, BOLD, DIM, GREEN, RED, YELLOW, harmless};
-
-const WIDTH: usize = 100;
+use crate::hosted::{Target, token_variable};
+use crate::terminal::{self, Activity};
+use crate::{local, output};
 
 pub async fn run(settings: &Settings, mut arguments: Review) -> Result<Exit, Failure> {
     let engine = local::engine(settings)?;
-    let sarif = read_sarif(&arguments.sarif)?;
-    let is_audit = !arguments.paths.is_empty() && arguments.change.base.is_none();
+    let sarif = read_sarif(&arguments.sarif)?.into();
+    let job = Job::detect();
+    let target = find_target(settings, &mut arguments, job.as_ref())?;
+    let is_audit =
+        target.is_none() && !arguments.paths.is_empty() && arguments.change.base.is_none();
     if is_audit {
         arguments.change.base = Some(
             arguments
@@ -31,33 +33,58 @@ pub async fn run(settings: &Settings, mut arguments: Review) -> Result<Exit, Fai
                 .to_owned(),
         );
     }
-    let subject = Subject {
-        request: Request {
-            paths: arguments.paths,
-            focus: arguments.focus.unwrap_or_default(),
-            is_audit,
-            ..Request::default()
+    let (subject, state) = match &target {
+        Some(target) => target
+            .fetch(settings, arguments.post)
+            .await
+            .map(|(subject, state)| (subject, Some(state)))?,
+        None => {
+            let subject = local::subject(settings, &arguments.change).await?;
+            // Anyone may be able to read a job's log.
+            let tickets = local::tickets(
+                settings,
+                &subject,
+                arguments.change.head.as_deref(),
+                job.is_some(),
+            )
+            .await?;
+            (Subject { tickets, ..subject }, None)
+        }
+    };
+    // Whoever names a pull request has asked for its review.
+    let unasked = state.as_ref().filter(|_| arguments.url.is_none());
+    if let Some(reason) =
+        unasked.and_then(|state| subject.settings.values.reason_to_skip(state.facts()))
+    {
+        terminal::print_warning(&format!("not reviewed, because {reason}"));
+        return Ok(Exit::Done);
+    }
+    let request = Request {
+        paths: arguments.paths,
+        focus: arguments.focus.unwrap_or_default(),
+        is_audit,
+        ..Request::default()
+    };
+    let report = review(
+        &engine,
+        Subject {
+            request,
+            sarif,
+            ..subject
         },
-        sarif: sarif.into(),
-        ..local::subject(settings, &arguments.change).await?
-    };
-    let activity = Activity::start();
-    let show = |progress: Progress| match progress {
-        Progress::GatheringContext => {
-            activity.say("Reading the change and the code around it".to_owned())
-        }
-        Progress::Reviewing { total: 0, .. } => {}
-        Progress::Reviewing { done, total } => {
-            activity.say(format!("Reviewing: {done} of {total} passes done"))
-        }
-        Progress::Blending => activity.say("Checking the findings".to_owned()),
-    };
-    let report = engine.review(subject, &show).await?;
-    drop(activity);
+    )
+    .await?;
 
-    match arguments.format {
-        Format::Json => terminal::print_json(&report)?,
-        Format::Text => terminal::print(&as_text(&report))?,
+    // Printed first, so that a forge's refusal loses nothing.
+    output::print(
+        &report,
+        arguments.format,
+        target
+            .as_ref()
+            .map(|target| (target.forge.as_ref(), &target.pull)),
+    )?;
+    if let (true, Some(target), Some(state)) = (arguments.post, &target, &state) {
+        target.post(state, &report).await?;
     }
     let is_severe = |finding: &Finding| {
         arguments
@@ -76,6 +103,73 @@ pub async fn run(settings: &Settings, mut arguments: Review) -> Result<Exit, Fai
     )
 }
 
+/// `None` for a local change. A CI job without a token reviews its own checkout.
+fn find_target(
+    settings: &Settings,
+    arguments: &mut Review,
+    job: Option<&Job>,
+) -> Result<Option<Target>, Failure> {
+    if let Some(url) = &arguments.url {
+        let unknown = || {
+            Failure::wrong_call(
+                "that is not the address of a pull request on a forge that has credentials here. Add [forges.NAME] with its `url` and a `token`; for the hosted ones, GITHUB_TOKEN, GITLAB_TOKEN or BITBUCKET_TOKEN is enough",
+            )
+        };
+        return Target::find(settings, url, job)?
+            .ok_or_else(unknown)
+            .map(Some);
+    }
+    let change = &mut arguments.change;
+    let is_chosen = change.base.is_some() || change.head.is_some() || !arguments.paths.is_empty();
+    let Some((job, url)) = job
+        .filter(|_| !is_chosen)
+        .and_then(|job| Some((job, job.pull_url.as_ref()?)))
+    else {
+        return match arguments.post {
+            true => Err(Failure::wrong_call(
+                "--post needs a pull request. Give its address, or run this in a CI job for one",
+            )),
+            false => Ok(None),
+        };
+    };
+    let target = Target::find(settings, url, Some(job))?;
+    match (&target, arguments.post, &job.target_branch) {
+        (None, true, _) => {
+            return Err(Failure::wrong_call(format!(
+                "--post needs a token that may comment. Set {} for this job",
+                token_variable(job.kind)
+            )));
+        }
+        (None, false, Some(branch)) => {
+            let completed = Repository::open(&change.repo)?.complete_checkout(branch);
+            let base = completed.map_err(|error| {
+                Failure::of_part(format!(
+                    "{error}. Check out the whole history, or set {} for this job",
+                    token_variable(job.kind)
+                ))
+            })?;
+            (change.base, change.head) = (Some(base), Some("HEAD".to_owned()));
+        }
+        _ => {}
+    }
+    Ok(target)
+}
+
+async fn review(engine: &Engine, subject: Subject) -> Result<Report, Failure> {
+    let activity = Activity::start();
+    let show = |progress: Progress| match progress {
+        Progress::GatheringContext => {
+            activity.say("Reading the change and the code around it".to_owned())
+        }
+        Progress::Reviewing { total: 0, .. } => {}
+        Progress::Reviewing { done, total } => {
+            activity.say(format!("Reviewing: {done} of {total} passes done"))
+        }
+        Progress::Blending => activity.say("Checking the findings".to_owned()),
+    };
+    Ok(engine.review(subject, &show).await?)
+}
+
 fn read_sarif(files: &[PathBuf]) -> Result<Vec<SarifResult>, Failure> {
     let mut results = Vec::new();
     for file in files {
@@ -87,110 +181,4 @@ fn read_sarif(files: &[PathBuf]) -> Result<Vec<SarifResult>, Failure> {
         })?);
     }
     Ok(results)
-}
-
-fn as_text(report: &Report) -> String {
-    let mut blocks = vec![wrapped(&report.summary.text, "")];
-    blocks.extend(report.findings.iter().map(finding_as_text));
-
-    let left_out = report
-        .files
-        .iter()
-        .filter(|file| file.status != FileOutcome::Reviewed);
-    blocks.push(
-        left_out
-            .map(|file| {
-                format!(
-                    "{DIM}Not reviewed:{DIM:#} {} ({})\n",
-                    harmless(&file.path),
-                    file.reason
-                )
-            })
-            .collect(),
-    );
-    blocks.push(
-        report
-            .warnings
-            .iter()
-            .map(|warning| format!("{YELLOW}warning:{YELLOW:#} {}\n", harmless(warning)))
-            .collect(),
-    );
-
-    let colour = match report.outcome {
-        Outcome::Complete => GREEN.bold(),
-        Outcome::Partial => YELLOW,
-        Outcome::Failed => RED,
-    };
-    let (summary, usage) = (&report.summary, &report.usage);
-    let mut facts = vec![
-        format!(
-            "{} in {}",
-            count_of(summary.changed_lines as usize, "changed line"),
-            count_of(report.files.len(), "file")
-        ),
-        format!("size {}", summary.size),
-        format!(
-            "about {} to review",
-            count_of(summary.review_minutes as usize, "minute")
-        ),
-    ];
-    if usage.calls > 0 {
-        facts.push(usage.to_string());
-    }
-    if !report.dropped.is_empty() {
-        facts.push(format!(
-            "{} dropped (--format json says why)",
-            count_of(report.dropped.len(), "finding")
-        ));
-    }
-    blocks.push(format!(
-        "{colour}{}.{colour:#}\n{DIM}{}{DIM:#}",
-        report.headline(),
-        facts.join(" · ")
-    ));
-    blocks
-        .iter()
-        .map(|block| block.trim_end())
-        .filter(|block| !block.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n\n")
-}
-
-fn finding_as_text(finding: &Finding) -> String {
-    let colour = if finding.severity >= Severity::High {
-        RED
-    } else {
-        YELLOW
-    };
-    let side = if finding.side == Side::Old {
-        " (removed)"
-    } else {
-        ""
-    };
-    let evidence: String = finding
-        .evidence
-        .iter()
-        .map(|cited| format!("  {DIM}see {}{DIM:#}\n", harmless(&cited.to_string())))
-        .collect();
-    let fix: String = harmless(&finding.corrective_code)
-        .lines()
-        .map(|line| format!("  {GREEN}+ {line}{GREEN:#}\n"))
-        .collect();
-    format!(
-        "{BOLD}{}{BOLD:#}{side} {colour}{}{colour:#} {DIM}{} · confidence {:.2}{DIM:#}\n{}\n{fix}{evidence}",
-        harmless(&finding.location()),
-        finding.severity,
-        harmless(&finding.bucket),
-        finding.confidence,
-        wrapped(&finding.description, "  "),
-    )
-}
-
-fn wrapped(text: &str, indent: &str) -> String {
-    let options = textwrap::Options::new(WIDTH)
-        .initial_indent(indent)
-        .subsequent_indent(indent)
-        .break_words(false)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(&harmless(text), options)
 }

@@ -11,6 +11,9 @@ use super::{Secret, WebUrl};
 pub enum ForgeKind {
     Github,
     Gitea,
+    Gitlab,
+    Bitbucket,
+    BitbucketDc,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -21,6 +24,10 @@ pub struct ForgeSettings {
     #[serde(default)]
     pub owners: Vec<String>,
     token: Option<Secret>,
+    /// Of the Atlassian account, if `token` is an API token for Bitbucket Cloud.
+    pub email: Option<String>,
+    /// The bot's login, where its token may not ask for it.
+    pub account: Option<String>,
     app_id: Option<u64>,
     private_key: Option<Secret>,
     webhook_secret: Option<Secret>,
@@ -34,9 +41,48 @@ pub enum ForgeAuth<'a> {
 
 const GITHUB_URL: &str = "https://github.com";
 
+const BITBUCKET_URL: &str = "https://bitbucket.org";
+
+impl ForgeKind {
+    /// Where the vendor hosts it.
+    pub fn hosted_url(self) -> Option<&'static str> {
+        match self {
+            Self::Github => Some(GITHUB_URL),
+            Self::Gitlab => Some("https://gitlab.com"),
+            Self::Bitbucket => Some(BITBUCKET_URL),
+            Self::Gitea | Self::BitbucketDc => None,
+        }
+    }
+}
+
 impl ForgeSettings {
+    /// For a forge that the environment describes.
+    pub fn with_token(
+        kind: ForgeKind,
+        url: WebUrl,
+        api_url: Option<WebUrl>,
+        token: Secret,
+    ) -> Self {
+        Self {
+            kind,
+            url: Some(url),
+            api_url,
+            owners: Vec::new(),
+            token: Some(token),
+            email: None,
+            account: None,
+            app_id: None,
+            private_key: None,
+            webhook_secret: None,
+        }
+    }
+
     pub fn web_url(&self) -> &str {
-        self.url.as_ref().map_or(GITHUB_URL, WebUrl::as_str)
+        self.url
+            .as_ref()
+            .map(WebUrl::as_str)
+            .or(self.kind.hosted_url())
+            .unwrap_or_default()
     }
 
     pub fn api_url(&self) -> String {
@@ -48,6 +94,12 @@ impl ForgeSettings {
             }
             (None, ForgeKind::Github, url) => format!("{url}/api/v3"),
             (None, ForgeKind::Gitea, url) => format!("{url}/api/v1"),
+            (None, ForgeKind::Gitlab, url) => format!("{url}/api/v4"),
+            (None, ForgeKind::Bitbucket, BITBUCKET_URL) => {
+                "https://api.bitbucket.org/2.0".to_owned()
+            }
+            (None, ForgeKind::Bitbucket, url) => format!("{url}/2.0"),
+            (None, ForgeKind::BitbucketDc, url) => format!("{url}/rest/api/latest"),
         }
     }
 
@@ -84,8 +136,10 @@ impl ForgeSettings {
                 "",
                 "becomes part of the webhook's address; use letters, digits, - and _ in its name",
             )
-        } else if self.url.is_none() && !is_github {
+        } else if self.web_url().is_empty() {
             problem(".url", "is missing; give the forge's web address")
+        } else if self.email.is_some() && self.kind != ForgeKind::Bitbucket {
+            problem(".email", "is for Bitbucket Cloud only; remove it")
         } else if self.app_id.is_some() && !is_github {
             problem(".app_id", "is for GitHub only; give a `token`")
         } else if self.app_id.is_some() != filled(&self.private_key).is_some() {

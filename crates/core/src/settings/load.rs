@@ -100,6 +100,11 @@ impl Settings {
                 .iter()
                 .filter_map(|(name, forge)| forge.problem(name)),
         );
+        problems.extend(
+            self.trackers
+                .iter()
+                .filter_map(|(name, tracker)| tracker.problem(name)),
+        );
         for key in self.policy.locked.iter().filter(|key| !is_review_key(key)) {
             problems.push(Problem::new("policy.locked", format!("names `{key}`, which is not a review setting; write keys like \"agents.security.enabled\"")));
         }

@@ -7,6 +7,7 @@ mod load;
 mod models;
 mod operator;
 mod review;
+mod trackers;
 mod values;
 
 pub use forges::{ForgeAuth, ForgeKind, ForgeSettings};
@@ -20,4 +21,5 @@ pub use review::{
     AgentSettings, BUILT_IN_AGENTS, CHECKS, PullFacts, REPOSITORY_FILE, ReviewOptions,
     ReviewSettings,
 };
+pub use trackers::{TrackerKind, TrackerSettings};
 pub use values::{PathPatterns, Pattern, Secret, WebUrl};

@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    AgentSettings, ForgeSettings, ModelSettings, ReviewOptions, ReviewSettings, Secret, WebUrl,
+    AgentSettings, ForgeSettings, ModelSettings, ReviewOptions, ReviewSettings, Secret,
+    TrackerSettings, WebUrl,
 };
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -21,6 +22,7 @@ pub struct Settings {
     pub network: NetworkSettings,
     pub models: BTreeMap<String, ModelSettings>,
     pub forges: BTreeMap<String, ForgeSettings>,
+    pub trackers: BTreeMap<String, TrackerSettings>,
     pub limits: LimitSettings,
     pub web_search: WebSearchSettings,
     pub osv: OsvSettings,

@@ -1,23 +1,25 @@
 //! GitHub and GitHub Enterprise Server, as an App or with a token.
 
 mod app;
+pub(crate) mod webhook;
 
 use app::App;
 use async_trait::async_trait;
 use deputy_core::diff::Side;
 use deputy_core::settings::{ForgeAuth, ForgeSettings, Secret};
+use deputy_core::ticket::Ticket;
 use deputy_git::Remote;
 use deputy_http::{Client, Method};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
+use crate::json::Fields;
 use crate::rest::{Rest, encode_path};
-use crate::webhook::{Dialect, Trigger};
 use crate::wire::{self, User};
 use crate::{
-    Features, Forge, ForgeError, InlineComment, OwnComment, PullRef, PullRequest, Result,
-    STATUS_NAME, State, Status,
+    Comment, Features, Forge, ForgeError, InlineComment, Place, PullRef, PullRequest, Result,
+    STATUS_NAME, State, Status, Suggestions,
 };
 
 const HEADERS: &[(&str, &str)] = &[
@@ -25,30 +27,12 @@ const HEADERS: &[(&str, &str)] = &[
     ("x-github-api-version", "2022-11-28"),
 ];
 
-pub(crate) const DIALECT: Dialect = Dialect {
-    signature_header: "x-hub-signature-256",
-    signature_prefix: "sha256=",
-    event_header: "x-github-event",
-    delivery_header: "x-github-delivery",
-    trigger,
-};
-
-fn trigger(action: &str, payload: &Value) -> Option<Trigger> {
-    match action {
-        "opened" => Some(Trigger::Opened),
-        "reopened" => Some(Trigger::Reopened),
-        "ready_for_review" => Some(Trigger::Ready),
-        "synchronize" => Some(Trigger::Pushed),
-        "edited" if payload["changes"]["base"].is_object() => Some(Trigger::Retargeted),
-        _ => None,
-    }
-}
-
 pub(crate) struct GitHub {
     client: Client,
     api_url: String,
     web_url: String,
     identity: Identity,
+    account: Option<String>,
     login: OnceCell<String>,
 }
 
@@ -88,6 +72,7 @@ impl GitHub {
             api_url: settings.api_url(),
             web_url: settings.web_url().to_owned(),
             identity,
+            account: settings.account.clone(),
             login: OnceCell::new(),
         })
     }
@@ -97,7 +82,10 @@ impl GitHub {
             client: self.client.clone(),
             base: self.api_url.clone(),
             headers: HEADERS,
-            authorization: Secret::new(format!("Bearer {}", bearer.expose())),
+            authorization: (
+                "authorization",
+                Secret::new(format!("Bearer {}", bearer.expose())),
+            ),
         }
     }
 
@@ -157,7 +145,17 @@ impl GitHub {
 
     async fn login(&self) -> Result<&str> {
         let fetch = async || match &self.identity {
-            Identity::Token(token) => Ok(self.rest(token).get::<User>("/user").await?.login),
+            Identity::Token(token) => {
+                match (self.rest(token).get::<User>("/user").await, &self.account) {
+                    // An installation's token, as a workflow has, may not ask who it is.
+                    (Err(ForgeError::Denied { detail, .. }), Some(account))
+                        if detail.starts_with("403") =>
+                    {
+                        Ok(account.clone())
+                    }
+                    (user, _) => Ok(user?.login),
+                }
+            }
             Identity::App(app) => Ok(format!(
                 "{}[bot]",
                 self.rest(&app.jwt()?).get::<AppAccount>("/app").await?.slug
@@ -200,10 +198,12 @@ impl GitHub {
 
 #[async_trait]
 impl Forge for GitHub {
-    fn features(&self) -> Features {
+    async fn features(&self) -> Features {
         Features {
             ranges: true,
-            suggestions: true,
+            suggestions: Suggestions::OfTheAnchor,
+            batches: true,
+            hides_html: true,
             longest_comment: 65_536,
         }
     }
@@ -232,18 +232,41 @@ impl Forge for GitHub {
         ))
     }
 
-    async fn own_comments(&self, pull: &PullRef) -> Result<Vec<OwnComment>> {
+    async fn comments(&self, pull: &PullRef) -> Result<Vec<Comment>> {
         let login = self.login().await?;
         self.authorized(pull, |rest| async move {
-            let top_level = rest
+            let top_level: Vec<Value> = rest
                 .list(&pull.path("issues", "/comments"), "per_page=100")
                 .await?;
-            let inline = rest
+            let inline: Vec<Value> = rest
                 .list(&pull.path("pulls", "/comments"), "per_page=100")
                 .await?;
-            Ok(wire::own(top_level, login, false)
-                .chain(wire::own(inline, login, true))
+            let inline = inline.iter().map(|comment| {
+                let line = comment.number("/line").or(comment.number("/original_line"));
+                Comment {
+                    thread: comment
+                        .number("/in_reply_to_id")
+                        .map_or(comment.text("/id"), |first| first.to_string()),
+                    place: Some(Place::new(
+                        comment.text("/path"),
+                        line,
+                        line.filter(|_| comment["side"] != "LEFT"),
+                    )),
+                    ..wire::comment(comment, login)
+                }
+            });
+            Ok(top_level
+                .iter()
+                .map(|comment| wire::comment(comment, login))
+                .chain(inline)
                 .collect())
+        })
+        .await
+    }
+
+    async fn issue(&self, pull: &PullRef, number: u64) -> Result<Option<Ticket>> {
+        self.authorized(pull, |rest| async move {
+            wire::issue(&rest, &self.web_url, pull, number).await
         })
         .await
     }

@@ -68,7 +68,7 @@ pub(super) fn one_line(text: &str) -> String {
 }
 
 pub(super) fn code_block(language: &str, code: &str) -> String {
-    let code = visible(code);
+    let code = without_commands(&visible(code));
     let fence = "`".repeat(longest_backtick_run(&code).max(2) + 1);
     if code.is_empty() {
         format!("{fence}{language}\n{fence}")
@@ -86,7 +86,13 @@ pub(super) fn code_span(code: &str) -> String {
 
 /// Whether a code block would hold exactly this code.
 pub(super) fn passes_unchanged(code: &str) -> bool {
-    visible(code) == code
+    without_commands(&visible(code)) == code
+}
+
+/// GitLab may see a block end earlier than it does, and would run what follows.
+fn without_commands(code: &str) -> String {
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^/[A-Za-z]"));
+    COMMAND.replace_all(code, " $0").into_owned()
 }
 
 fn visible(text: &str) -> String {

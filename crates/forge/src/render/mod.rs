@@ -1,6 +1,7 @@
 //! The wording of everything that we post.
 
 mod filter;
+mod page;
 
 use deputy_core::diff::Side;
 use deputy_core::file_kind::extension;
@@ -8,18 +9,44 @@ use deputy_core::finding::{Evidence, Finding, Placement, Stage};
 use deputy_core::report::{FileOutcome, Outcome, Report};
 use deputy_core::text::{count_of, shorten};
 use filter::{code_block, code_span, one_line, passes_unchanged, prose};
+use page::Page;
 
-use crate::markers::{ReviewedHead, finding_marker};
-use crate::{Forge, InlineComment, PullRef};
+use crate::markers::hide;
+use crate::{Features, Forge, InlineComment, PullRef, Suggestions};
 
 /// Escaping can make text five times as long, and it must still fit one comment.
 const LONGEST_DESCRIPTION: usize = 4000;
 const LONGEST_FIX: usize = 6000;
 const MOST_EVIDENCE: usize = 8;
 
+/// GitLab takes no longer suggestion.
+const MOST_SUGGESTED_LINES: u32 = 100;
+
+/// The whole report as one document, with links if it has a home on a forge.
+pub fn markdown(report: &Report, home: Option<(&dyn Forge, &PullRef)>) -> String {
+    let features = Features {
+        ranges: false,
+        suggestions: Suggestions::None,
+        batches: false,
+        hides_html: true,
+        longest_comment: usize::MAX / 16,
+    };
+    Renderer {
+        features,
+        home,
+        report,
+        report_url: None,
+    }
+    .page(
+        "### Findings",
+        &report.findings.iter().collect::<Vec<_>>(),
+        "",
+    )
+}
+
 pub(crate) struct Renderer<'a> {
-    pub forge: &'a dyn Forge,
-    pub pull: &'a PullRef,
+    pub features: Features,
+    pub home: Option<(&'a dyn Forge, &'a PullRef)>,
     pub report: &'a Report,
     pub report_url: Option<&'a str>,
 }
@@ -33,10 +60,20 @@ impl Renderer<'_> {
     }
 
     pub fn inline(&self, finding: &Finding) -> InlineComment {
-        let features = self.forge.features();
+        let features = self.features;
         let spans_lines = finding.end_line > finding.line;
-        let one_click =
-            features.suggestions && finding.applicable && (features.ranges || !spans_lines);
+        let above = finding.end_line - finding.line;
+        let fence = match features.suggestions {
+            _ if !finding.applicable
+                || spans_lines && !features.ranges
+                || above > MOST_SUGGESTED_LINES =>
+            {
+                None
+            }
+            Suggestions::None => None,
+            Suggestions::OfTheAnchor => Some("suggestion".to_owned()),
+            Suggestions::Counted => Some(format!("suggestion:-{above}+0")),
+        };
         let lines = if spans_lines && !features.ranges {
             format!(" · lines {} to {}", finding.line, finding.end_line)
         } else {
@@ -44,22 +81,36 @@ impl Renderer<'_> {
         };
         InlineComment {
             path: finding.path.clone(),
+            old_path: finding
+                .old_path
+                .clone()
+                .unwrap_or_else(|| finding.path.clone()),
+            span: finding.span.unwrap_or_default(),
             side: finding.side,
             first_line: finding.line,
             last_line: finding.end_line,
             body: format!(
                 "{}{lines}\n\n{}\n\n{}",
                 label(finding),
-                self.explanation(finding, one_click),
-                finding_marker(&finding.fingerprint)
+                self.explanation(finding, fence.as_deref()),
+                hide(features, &format!("finding {}", finding.fingerprint))
             ),
         }
     }
 
     /// `refused` are inline findings that the forge would not take.
-    pub fn summary(&self, refused: &[&Finding], reviewed: &ReviewedHead) -> String {
+    pub fn summary(&self, refused: &[&Finding], marker: &str) -> String {
+        self.page(
+            "### Findings that have no place in the diff",
+            refused,
+            marker,
+        )
+    }
+
+    /// Findings that are not inline, and those in `spelled_out`, stand whole under `heading`.
+    fn page(&self, heading: &str, spelled_out: &[&Finding], marker: &str) -> String {
         let report = self.report;
-        let mut page = Page::new(self.forge.features().longest_comment);
+        let mut page = Page::new(self.features.longest_comment);
         page.add(format!(
             "## Diff Deputy\n\n**{}.** {}",
             report.headline(),
@@ -78,19 +129,19 @@ impl Renderer<'_> {
         page.add_prose(&report.summary.text);
 
         let is_inline = |finding: &&Finding| {
-            finding.placement == Placement::Inline && !refused.contains(finding)
+            finding.placement == Placement::Inline && !spelled_out.contains(finding)
         };
         let (inline, elsewhere): (Vec<&Finding>, Vec<&Finding>) =
             report.findings.iter().partition(is_inline);
         if !elsewhere.is_empty() {
-            page.add("### Findings that have no place in the diff".to_owned());
+            page.add(heading.to_owned());
         }
         for finding in elsewhere {
             page.add(format!(
                 "{} · {}\n\n{}",
                 label(finding),
                 self.link(finding),
-                self.explanation(finding, false)
+                self.explanation(finding, None)
             ));
         }
         page.add_list(
@@ -99,6 +150,23 @@ impl Renderer<'_> {
                 .iter()
                 .map(|finding| format!("- {} · {}", label(finding), self.link(finding))),
         );
+        let requirements = report.requirements.iter().map(|requirement| {
+            format!(
+                "- **{}** · {} · {}",
+                requirement.status,
+                code_span(&requirement.source),
+                one_line(&requirement.text)
+            )
+        });
+        page.add_list("### Requirements", requirements);
+        let tickets: Vec<String> = report
+            .tickets
+            .iter()
+            .map(|ticket| format!("[{}]({})", code_span(&ticket.name), ticket.url))
+            .collect();
+        if !tickets.is_empty() {
+            page.add(format!("Read for this review: {}.", tickets.join(", ")));
+        }
         for (stage, what) in [
             (
                 Stage::AlreadySaid,
@@ -125,7 +193,7 @@ impl Renderer<'_> {
             "### Files not reviewed",
             left_out.map(|file| format!("- {}: {}", code_span(&file.path), one_line(&file.reason))),
         );
-        page.finish(self.report_url, &reviewed.marker())
+        page.finish(self.report_url, marker)
     }
 
     fn facts(&self) -> String {
@@ -157,13 +225,13 @@ impl Renderer<'_> {
         )
     }
 
-    fn explanation(&self, finding: &Finding, one_click: bool) -> String {
+    fn explanation(&self, finding: &Finding, suggestion: Option<&str>) -> String {
         let link = |cited: &Evidence| {
-            format!(
-                "[{}]({})",
-                code_span(&cited.to_string()),
-                self.forge
-                    .line_link(self.pull, &self.report.head, &cited.path, cited.line)
+            self.line_link(
+                &cited.to_string(),
+                &self.report.head,
+                &cited.path,
+                cited.line,
             )
         };
         let links: Vec<String> = finding
@@ -172,7 +240,7 @@ impl Renderer<'_> {
             .take(MOST_EVIDENCE)
             .map(link)
             .collect();
-        let text = claim_and_fix(finding, one_click);
+        let text = claim_and_fix(finding, suggestion);
         if links.is_empty() {
             text
         } else {
@@ -188,11 +256,17 @@ impl Renderer<'_> {
                 finding.old_path.as_ref().unwrap_or(&finding.path),
             ),
         };
-        format!(
-            "[{}]({})",
-            code_span(&finding.location()),
-            self.forge.line_link(self.pull, commit, path, finding.line)
-        )
+        self.line_link(&finding.location(), commit, path, finding.line)
+    }
+
+    fn line_link(&self, text: &str, commit: &str, path: &str, line: u32) -> String {
+        self.home.map_or(code_span(text), |(forge, pull)| {
+            format!(
+                "[{}]({})",
+                code_span(text),
+                forge.line_link(pull, commit, path, line)
+            )
+        })
     }
 }
 
@@ -206,7 +280,8 @@ fn label(finding: &Finding) -> String {
     )
 }
 
-fn claim_and_fix(finding: &Finding, one_click: bool) -> String {
+/// `suggestion` is the fence that offers the fix for one click.
+fn claim_and_fix(finding: &Finding, suggestion: Option<&str>) -> String {
     let description = prose(&shorten(&finding.description, LONGEST_DESCRIPTION));
     let fix = &finding.corrective_code;
     if fix.is_empty() {
@@ -216,11 +291,10 @@ fn claim_and_fix(finding: &Finding, one_click: bool) -> String {
     let plain = Some(extension(&finding.path)).filter(|name| {
         name.chars().all(|c| c.is_ascii_alphanumeric()) && !name.starts_with("suggestion")
     });
-    let language = if one_click && is_exact {
-        "suggestion"
-    } else {
-        plain.unwrap_or_default()
-    };
+    let language = suggestion
+        .filter(|_| is_exact)
+        .or(plain)
+        .unwrap_or_default();
     format!(
         "{description}\n\n{}",
         code_block(language, &shorten(fix, LONGEST_FIX))
@@ -229,71 +303,4 @@ fn claim_and_fix(finding: &Finding, one_click: bool) -> String {
 
 fn short_commit(commit: &str) -> &str {
     commit.get(..7).unwrap_or(commit)
-}
-
-/// A comment built of whole blocks, so that a cut never falls inside one.
-struct Page {
-    text: String,
-    room: usize,
-    is_cut: bool,
-}
-
-impl Page {
-    /// For the marker, and the note about a cut.
-    const RESERVED: usize = 1000;
-
-    fn new(limit: usize) -> Self {
-        Self {
-            text: String::new(),
-            room: limit - Self::RESERVED,
-            is_cut: false,
-        }
-    }
-
-    fn add(&mut self, block: String) {
-        self.push("\n\n", &block);
-    }
-
-    /// Takes at most a third of the page, which leaves room for what must be accounted for.
-    fn add_prose(&mut self, text: &str) {
-        let mut text = text;
-        while prose(text).len() > self.room / 3 {
-            let shorter = &text[..text.floor_char_boundary(text.len().min(self.room / 3) * 9 / 10)];
-            let clean_end = ["\n", ". ", " "]
-                .iter()
-                .find_map(|end| shorter.rfind(end).filter(|at| *at > shorter.len() / 2));
-            text = clean_end.map_or(shorter, |end| &shorter[..=end]);
-            self.is_cut = true;
-        }
-        self.add(prose(text));
-    }
-
-    fn add_list(&mut self, heading: &str, items: impl Iterator<Item = String>) {
-        for (index, item) in items.enumerate() {
-            if index == 0 {
-                self.add(format!("{heading}\n\n{item}").trim_start().to_owned());
-            } else {
-                self.push("\n", &item);
-            }
-        }
-    }
-
-    fn push(&mut self, separator: &str, block: &str) {
-        if self.text.len() + separator.len() + block.len() > self.room {
-            self.is_cut = true;
-        } else if !block.is_empty() {
-            self.text.extend([separator, block]);
-        }
-    }
-
-    fn finish(self, whole: Option<&str>, marker: &str) -> String {
-        let note = match (self.is_cut, whole) {
-            (false, _) => String::new(),
-            (true, Some(url)) => {
-                format!("\n\n_This summary was cut to fit._ [Read the rest]({url}).")
-            }
-            (true, None) => "\n\n_This summary was cut to fit._".to_owned(),
-        };
-        format!("{}{note}\n\n{marker}", self.text.trim_start())
-    }
 }

@@ -240,6 +240,7 @@ fn fit_to_hunk(finding: &mut Finding, file: &FileDiff) -> bool {
         last.number(side).unwrap_or_default(),
     );
     finding.old_line = last.old.filter(|_| !last.is_changed());
+    finding.span = Some([first, last].map(|row| file.diff_line(row)));
     finding.placement = Placement::Inline;
     rows.len() == lines.count()
 }

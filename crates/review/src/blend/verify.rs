@@ -40,7 +40,9 @@ pub(super) async fn verify(
         .collect();
     let batches = batches(doubted, model);
     let harvests = join_all(batches.iter().map(async |batch| {
-        let mut blocks = blender.material.parts[batch[0].part.unwrap_or(0)].prefix(true);
+        let part = &blender.material.parts[batch[0].part.unwrap_or(0)];
+        let mut blocks = part.prefix(true);
+        blocks.extend(part.tickets.clone().map(Block::own));
         blocks.push(Block::own(prompts::render(
             "verify.md",
             context! { findings => batch },

@@ -1,21 +1,19 @@
 //! One attempt at reviewing a pull request. Every step is safe to repeat.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{Datelike, NaiveTime};
 use deputy_core::report::{Outcome, Report};
 use deputy_forge::{
-    Forge, ForgeError, Posted, Publication, PullRef, PullRequest, Status, read_posted,
+    Forge, ForgeError, Posted, Publication, PullRef, PullRequest, Source, Status, read_posted,
 };
-use deputy_git::{Branches, clone_pull_request};
-use deputy_review::{Budget, History, RepositorySettings, Request, Spend, Standing, Subject};
+use deputy_review::{Budget, Spend, Standing, Subject};
 use deputy_store::{Delivery, DeliveryState, Lease, NewReport, Upload};
 
 use super::error::JobError;
-use crate::full_report;
 use crate::services::Services;
 use crate::webhooks::StoredEvent;
+use crate::{Hosted, full_report};
 
 const NOTE_SPENDING_EVERY: Duration = Duration::from_secs(2);
 const WATCH_FOR_PUSHES_EVERY: Duration = Duration::from_secs(1);
@@ -87,7 +85,9 @@ impl<'a> ReviewJob<'a> {
             .cloned()
             .collect();
         if posted.covers(&state) && !is_resuming && late.is_empty() {
-            if state.head != self.delivery.head && self.delivery.attempts < ATTEMPTS_TO_AWAIT_HEAD {
+            if !state.head.starts_with(&self.delivery.head)
+                && self.delivery.attempts < ATTEMPTS_TO_AWAIT_HEAD
+            {
                 return Err(JobError::Lagging);
             }
             return self.skip("this head has been reviewed").await;
@@ -110,7 +110,11 @@ impl<'a> ReviewJob<'a> {
                     return self.skip(&reason).await;
                 }
                 self.show_running(&state.head).await?;
-                self.review(subject, &state).await?
+                let tickets = self
+                    .hosted(&state)
+                    .tickets(&subject, &self.services.trackers)
+                    .await?;
+                self.review(Subject { tickets, ..subject }, &state).await?
             }
         };
         self.save(&state, &report).await?;
@@ -178,7 +182,7 @@ impl<'a> ReviewJob<'a> {
             Standing {
                 pull_request,
                 repository_month,
-                is_strangers_fork: state.from_fork && !state.by_member,
+                ..self.hosted(state).standing()
             },
         ))
     }
@@ -206,41 +210,28 @@ impl<'a> ReviewJob<'a> {
         uploads: &[Upload],
     ) -> Result<Subject, JobError> {
         let settings = &self.services.settings;
-        let branches = Branches {
-            head_ref: &state.head_ref,
-            target: &state.target_branch,
-            default: &state.default_branch,
-        };
-        let clone = clone_pull_request(
-            &self.forge.remote(&self.pull).await?,
-            branches,
-            &settings.network,
-        )
-        .await?;
-        if clone.head != state.head {
-            return Err(JobError::Lagging);
-        }
-        let repository = Arc::new(clone.repository);
+        let clone = Source::find(self.forge, &self.pull, state)
+            .await?
+            .fetch(&settings.network)
+            .await?
+            .ok_or(JobError::Lagging)?;
         Ok(Subject {
-            settings: RepositorySettings::read(&repository, &clone.default_branch_tip, settings)
-                .await?,
-            repository,
-            repository_name: format!("{}/{}", self.delivery.pull.forge, self.pull.repository),
-            merge_base: clone.merge_base,
-            head: clone.head,
-            title: state.title.clone(),
-            description: state.description.clone(),
-            from_fork: state.from_fork,
-            request: Request::default(),
             sarif: uploads
                 .iter()
                 .flat_map(|upload| upload.results.clone())
                 .collect(),
             budget: self.budget(state).await?,
-            history: History {
-                fingerprints: posted.fingerprints,
-            },
+            ..self.hosted(state).subject(clone, &posted, settings).await?
         })
+    }
+
+    fn hosted<'s>(&'s self, state: &'s PullRequest) -> Hosted<'s> {
+        Hosted {
+            forge_name: &self.delivery.pull.forge,
+            forge: self.forge,
+            pull: &self.pull,
+            state,
+        }
     }
 
     /// Returns once a newer delivery turns out to have moved the pull request.

@@ -8,9 +8,13 @@ use axum::body::Bytes;
 use axum::extract::{self, Query};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use super::{Comment, Kind, State, git_http, gitea, github};
+use super::{
+    Comment, Kind, REPOSITORY, State, bitbucket, bitbucket_dc, git_http, gitea, github, gitlab,
+};
 
 pub(super) struct Request<'a> {
     pub method: &'a str,
@@ -29,16 +33,15 @@ impl Request<'_> {
             .unwrap_or_default()
     }
 
+    pub fn number(&self, name: &str) -> Option<usize> {
+        self.query.get(name)?.parse().ok()
+    }
+
     /// One page of a list. Pages hold 30 unless the parameter `size` asks for up to `most`.
     pub fn page(&self, items: Vec<Value>, size: &str, most: usize) -> Response {
-        let number = |name: &str| {
-            self.query
-                .get(name)
-                .and_then(|value| value.parse::<usize>().ok())
-        };
         let (size, page) = (
-            number(size).unwrap_or(30).min(most),
-            number("page").unwrap_or(1),
+            self.number(size).unwrap_or(30).min(most),
+            self.number("page").unwrap_or(1),
         );
         let link = (items.len() > size * page).then(|| {
             [(
@@ -63,16 +66,53 @@ impl Request<'_> {
     }
 }
 
-pub(super) fn reply(status: u16, body: Value) -> Response {
+pub(crate) fn reply(status: u16, body: Value) -> Response {
     (StatusCode::from_u16(status).unwrap(), Json(body)).into_response()
 }
 
-pub(super) fn refuse(status: u16, message: &str) -> Response {
+pub(crate) fn refuse(status: u16, message: &str) -> Response {
     reply(status, json!({ "message": message }))
 }
 
+pub(super) fn pull_request(state: &State) -> Value {
+    // These addresses must never be followed.
+    let repository = |name: &str| json!({ "full_name": name, "default_branch": "main", "private": state.is_private, "clone_url": "http://127.0.0.1:1/elsewhere.git" });
+    let mut pull = json!({
+        "number": 1, "title": state.title, "body": state.description, "user": { "login": state.author }, "draft": state.draft,
+        "state": if state.open { "open" } else { "closed" }, "url": "http://127.0.0.1:1/elsewhere",
+        "head": { "ref": "change", "sha": state.head(), "repo": repository(if state.from_fork { "stranger/shop" } else { REPOSITORY }) },
+        "base": { "ref": state.target, "sha": state.tip(), "repo": repository(REPOSITORY) },
+    });
+    if state.kind != Kind::Gitea {
+        pull["author_association"] = if state.author == "author" {
+            "MEMBER"
+        } else {
+            "NONE"
+        }
+        .into();
+    }
+    pull
+}
+
+/// The user and the password of a Basic header.
+pub(crate) fn basic(authorization: &str) -> Option<(String, String)> {
+    let pair = String::from_utf8(
+        BASE64_STANDARD
+            .decode(authorization.strip_prefix("Basic ")?)
+            .ok()?,
+    )
+    .ok()?;
+    pair.split_once(':')
+        .map(|(user, password)| (user.to_owned(), password.to_owned()))
+}
+
 pub(super) fn comment_json(comment: &Comment) -> Value {
-    json!({ "id": comment.id, "body": comment.body, "user": { "login": comment.author }, "path": comment.path })
+    let mut json =
+        json!({ "id": comment.id, "body": comment.body, "user": { "login": comment.author } });
+    if !comment.path.is_empty() {
+        json["path"] = comment.path.as_str().into();
+    }
+    json
 }
 
 pub(super) async fn handle(
@@ -101,27 +141,38 @@ pub(super) async fn handle(
                 fault.times -= 1;
                 fault.clone()
             });
-        let root = if state.kind == Kind::Gitea {
-            "/api/v1/"
-        } else {
-            "/api/v3/"
-        };
-        let respond = |state: &mut State| match uri.path().strip_prefix(root) {
-            Some(path) => {
-                let request = Request {
-                    method: method.as_str(),
-                    path: path.split('/').collect(),
-                    query,
-                    headers: &headers,
-                    body: serde_json::from_slice(&body).unwrap_or_default(),
-                };
-                if state.kind == Kind::Gitea {
-                    gitea::respond(state, &request)
-                } else {
-                    github::respond(state, &request)
+        let [web_root, api_root, _] = state.kind.paths();
+        let respond = |state: &mut State| {
+            let Some(path) = uri.path().strip_prefix(web_root) else {
+                return refuse(404, "Not Found");
+            };
+            let Some(path) = path.strip_prefix(api_root) else {
+                return git_http::respond(state, &method, path, &uri, &headers, &body);
+            };
+            let request = Request {
+                method: method.as_str(),
+                path: path.split('/').collect(),
+                query,
+                headers: &headers,
+                body: serde_json::from_slice(&body).unwrap_or_default(),
+            };
+            let (service, response) = match state.kind {
+                Kind::GitHubApp | Kind::GitHubToken => ("github", github::respond(state, &request)),
+                Kind::Gitea => ("gitea", gitea::respond(state, &request)),
+                Kind::GitLab => ("gitlab", gitlab::respond(state, &request)),
+                Kind::Bitbucket | Kind::BitbucketToken => {
+                    ("bitbucket", bitbucket::respond(state, &request))
                 }
-            }
-            None => git_http::respond(state, &method, &uri, &headers, &body),
+                Kind::DataCenter => ("bitbucket-dc", bitbucket_dc::respond(state, &request)),
+            };
+            crate::traffic::record(
+                service,
+                request.method,
+                &format!("/{path}"),
+                &request.query,
+                &request.body,
+                response,
+            )
         };
         let Some(fault) = fault else {
             return respond(&mut state);
@@ -145,7 +196,17 @@ pub(super) fn respond_alike(state: &mut State, request: &Request<'_>, path: &[&s
     let text = request.body["body"].as_str().unwrap_or_default().to_owned();
     let is_github = state.kind != Kind::Gitea;
     match (request.method, path) {
-        ("GET", ["pulls", "1"]) => reply(200, state.pull_request()),
+        ("GET", ["pulls", "1"]) => reply(200, pull_request(state)),
+        ("GET", ["issues", number]) => {
+            state
+                .issue(number)
+                .map_or(refuse(404, "Not Found"), |(number, title, body)| {
+                    reply(
+                        200,
+                        json!({ "number": number, "title": title, "body": body }),
+                    )
+                })
+        }
         ("POST" | "PATCH", ["issues", ..])
             if text.is_empty() || is_github && text.chars().count() > 65_536 =>
         {
@@ -154,7 +215,7 @@ pub(super) fn respond_alike(state: &mut State, request: &Request<'_>, path: &[&s
         ("POST", ["issues", "1", "comments"]) => {
             let comment = Comment {
                 id: state.new_id(),
-                author: state.kind.bot().to_owned(),
+                author: state.bot().to_owned(),
                 body: text,
                 ..Comment::default()
             };

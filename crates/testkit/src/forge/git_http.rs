@@ -5,15 +5,15 @@ use std::process::Stdio;
 
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 
-use super::{Kind, State, github};
+use super::api::basic;
+use super::{Kind, State, TOKEN, github};
 use crate::repo::git_command;
 
 pub(super) fn respond(
     state: &State,
     method: &Method,
+    path: &str,
     uri: &Uri,
     headers: &HeaderMap,
     body: &[u8],
@@ -24,12 +24,16 @@ pub(super) fn respond(
             .and_then(|value| value.to_str().ok())
             .unwrap_or_default()
     };
-    let credentials = BASE64_STANDARD
-        .decode(header("authorization").trim_start_matches("Basic "))
-        .unwrap_or_default();
-    let credentials = String::from_utf8_lossy(&credentials);
-    let (user, token) = credentials.split_once(':').unwrap_or_default();
-    if !github::accepts(state, token) || state.kind == Kind::GitHubApp && user != "x-access-token" {
+    let (user, token) = basic(header("authorization")).unwrap_or_default();
+    let is_welcome = match state.kind {
+        Kind::DataCenter => header("authorization") == format!("Bearer {TOKEN}"),
+        _ if !github::accepts(state, &token) => false,
+        Kind::GitHubApp => user == "x-access-token",
+        Kind::Bitbucket => user == "x-bitbucket-api-token-auth",
+        Kind::BitbucketToken => user == "x-token-auth",
+        _ => true,
+    };
+    if !is_welcome {
         return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic")]).into_response();
     }
 
@@ -40,7 +44,7 @@ pub(super) fn respond(
         .envs([
             ("GIT_HTTP_EXPORT_ALL", "1"),
             ("REQUEST_METHOD", method.as_str()),
-            ("PATH_INFO", uri.path()),
+            ("PATH_INFO", path),
             ("QUERY_STRING", uri.query().unwrap_or_default()),
             ("CONTENT_TYPE", header("content-type")),
             ("HTTP_CONTENT_ENCODING", header("content-encoding")),

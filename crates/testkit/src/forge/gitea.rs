@@ -62,6 +62,7 @@ fn post_review(state: &mut State, review: &Value) -> Response {
             first_line: line,
             line,
             old_side: old.is_some(),
+            ..Comment::default()
         };
         state.inline.push(comment);
     }

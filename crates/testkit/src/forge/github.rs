@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::api::{Request, comment_json, refuse, reply, respond_alike};
 use super::app::{INSTALLATION, is_valid_jwt};
+use super::diff::FileDiff;
 use super::{Comment, Kind, Review, State, TOKEN};
 
 pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
@@ -38,7 +39,9 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
             )
         }
         _ if !accepts(state, bearer) => refuse(401, "Bad credentials"),
-        ("GET", ["user"]) if is_app => refuse(403, "Resource not accessible by integration"),
+        ("GET", ["user"]) if is_app || state.in_workflow => {
+            refuse(403, "Resource not accessible by integration")
+        }
         ("GET", ["user"]) => reply(200, json!({ "login": state.kind.bot() })),
         (method, ["repos", "acme", "shop", path @ ..]) => match (method, path) {
             ("GET", ["issues", "1", "comments"]) => request.page(
@@ -62,10 +65,10 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
                         .unwrap_or_default()
                         .to_owned(),
                 );
-                update_check_run(state, state.check_runs.len(), &request.body)
+                update_check_run(state, state.check_runs.len(), &request.body, 201)
             }
             ("PATCH", ["check-runs", id]) => {
-                update_check_run(state, id.parse().unwrap_or(0), &request.body)
+                update_check_run(state, id.parse().unwrap_or(0), &request.body, 200)
             }
             _ => respond_alike(state, request, path),
         },
@@ -84,7 +87,7 @@ pub(super) fn accepts(state: &State, token: &str) -> bool {
     }
 }
 
-fn update_check_run(state: &mut State, id: usize, run: &Value) -> Response {
+fn update_check_run(state: &mut State, id: usize, run: &Value, success: u16) -> Response {
     let Some(commit) = state.check_runs.get(id.wrapping_sub(1)).cloned() else {
         return refuse(404, "Not Found");
     };
@@ -113,7 +116,7 @@ fn update_check_run(state: &mut State, id: usize, run: &Value) -> Response {
         return refuse(422, "Invalid request");
     };
     state.statuses.push((commit, status.to_owned()));
-    reply(200, json!({ "id": id }))
+    reply(success, json!({ "id": id }))
 }
 
 fn post_review(state: &mut State, review: &Value) -> Response {
@@ -135,19 +138,24 @@ fn post_review(state: &mut State, review: &Value) -> Response {
         let line = posted["line"].as_u64().unwrap_or(0);
         let comment = Comment {
             id: state.new_id(),
-            author: state.kind.bot().to_owned(),
+            author: state.bot().to_owned(),
             body: posted["body"].as_str().unwrap_or_default().to_owned(),
             review: id,
             path: posted["path"].as_str().unwrap_or_default().to_owned(),
             first_line: posted["start_line"].as_u64().unwrap_or(line),
             line,
             old_side: posted["side"] == "LEFT",
+            ..Comment::default()
         };
         let is_bad_range = posted.get("start_line").is_some()
             && (comment.first_line >= line || posted["start_side"] != posted["side"]);
         if is_bad_range
             || comment.body.chars().count() > 65_536
-            || !lies_in_a_hunk(state, &commit, &comment)
+            || !FileDiff::of(state, &commit, &comment.path).has_range(
+                comment.old_side,
+                comment.first_line,
+                line,
+            )
         {
             return unprocessable("Line could not be resolved");
         }
@@ -163,29 +171,4 @@ fn post_review(state: &mut State, review: &Value) -> Response {
         .inline
         .extend(comments.into_iter().filter(|_| !pending));
     reply(200, json!({ "id": id }))
-}
-
-fn lies_in_a_hunk(state: &State, commit: &str, comment: &Comment) -> bool {
-    let range = format!("{}...{commit}", state.target);
-    let names = state.git(&["diff", "-M", "-z", "--name-only", &range]);
-    let patch = format!("\n{}", state.git(&["diff", "-M", &range]));
-    let Some((_, patch)) = names
-        .split('\0')
-        .zip(patch.split("\ndiff --git ").skip(1))
-        .find(|(name, _)| *name == comment.path)
-    else {
-        return false;
-    };
-    patch
-        .lines()
-        .filter(|line| line.starts_with("@@ "))
-        .any(|header| {
-            let side = &header
-                .split(' ')
-                .nth(if comment.old_side { 1 } else { 2 })
-                .unwrap()[1..];
-            let (start, length) = side.split_once(',').unwrap_or((side, "1"));
-            let start: u64 = start.parse().unwrap();
-            start <= comment.first_line && comment.line < start + length.parse::<u64>().unwrap()
-        })
 }

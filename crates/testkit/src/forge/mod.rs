@@ -1,23 +1,28 @@
-//! A stateful GitHub or Gitea with one repository, `acme/shop`, and one pull request.
+//! A stateful forge of any kind, with one repository and one pull request.
 
-mod api;
+pub(crate) mod api;
 mod app;
+mod bitbucket;
+mod bitbucket_dc;
+mod diff;
 mod git_http;
 mod gitea;
 mod github;
+mod gitlab;
+mod webhook;
 
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use app::private_key;
-use aws_lc_rs::hmac;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::TempDir;
+pub use webhook::Webhook;
 
 use crate::Repo;
 use crate::repo::git;
 
 pub const REPOSITORY: &str = "acme/shop";
+pub const EMAIL: &str = "deputy@example.com";
 pub const TOKEN: &str = "forge-token-for-tests";
 pub const WEBHOOK_SECRET: &str = "webhook-secret-for-tests";
 
@@ -26,12 +31,51 @@ pub enum Kind {
     GitHubApp,
     GitHubToken,
     Gitea,
+    /// Below `/gitlab`, with the project in a subgroup.
+    GitLab,
+    /// With an API token.
+    Bitbucket,
+    /// With a repository's access token, which has no user.
+    BitbucketToken,
+    /// Below `/bitbucket`.
+    DataCenter,
 }
 
 impl Kind {
-    pub const ALL: [Self; 3] = [Self::GitHubApp, Self::GitHubToken, Self::Gitea];
+    pub const ALL: [Self; 7] = [
+        Self::GitHubApp,
+        Self::GitHubToken,
+        Self::Gitea,
+        Self::GitLab,
+        Self::Bitbucket,
+        Self::BitbucketToken,
+        Self::DataCenter,
+    ];
+    /// One of each product.
+    pub const EACH: [Self; 5] = [
+        Self::GitHubApp,
+        Self::Gitea,
+        Self::GitLab,
+        Self::Bitbucket,
+        Self::DataCenter,
+    ];
 
-    fn bot(self) -> &'static str {
+    pub fn is_bitbucket_cloud(self) -> bool {
+        matches!(self, Self::Bitbucket | Self::BitbucketToken)
+    }
+
+    /// The web's root, the API's root below that, and the repository's path for git.
+    fn paths(self) -> [&'static str; 3] {
+        match self {
+            Self::GitHubApp | Self::GitHubToken => ["", "/api/v3/", "acme/shop.git"],
+            Self::Gitea => ["", "/api/v1/", "acme/shop.git"],
+            Self::GitLab => ["/gitlab", "/api/v4/", "acme/team/shop.git"],
+            Self::Bitbucket | Self::BitbucketToken => ["", "/2.0/", "acme/shop.git"],
+            Self::DataCenter => ["/bitbucket", "/rest/", "scm/acme/shop.git"],
+        }
+    }
+
+    pub fn bot(self) -> &'static str {
         if self == Self::GitHubApp {
             "diff-deputy[bot]"
         } else {
@@ -51,6 +95,11 @@ pub struct Comment {
     pub first_line: u64,
     pub line: u64,
     pub old_side: bool,
+    /// The comment that it answers.
+    pub parent: Option<u64>,
+    pub resolved: bool,
+    /// How often it was edited.
+    pub version: u64,
 }
 
 #[derive(Debug, Clone)]
@@ -81,6 +130,13 @@ pub struct State {
     pub draft: bool,
     pub open: bool,
     pub from_fork: bool,
+    pub is_private: bool,
+    /// Bitbucket Data Center's.
+    pub version: &'static str,
+    /// GitHub's token is a workflow's.
+    pub in_workflow: bool,
+    /// Each number, title and text.
+    pub issues: Vec<(u64, &'static str, &'static str)>,
     pub target: String,
     pub comments: Vec<Comment>,
     pub inline: Vec<Comment>,
@@ -97,14 +153,11 @@ pub struct State {
 
 impl State {
     fn git(&self, arguments: &[&str]) -> String {
-        git(
-            &self.folder.path().join(format!("{REPOSITORY}.git")),
-            arguments,
-        )
+        git(&self.folder.path().join(self.kind.paths()[2]), arguments)
     }
 
     pub fn head(&self) -> String {
-        self.git(&["rev-parse", "refs/pull/1/head"])
+        self.git(&["rev-parse", "refs/hidden/head"])
     }
 
     pub fn new_id(&mut self) -> u64 {
@@ -112,16 +165,60 @@ impl State {
         self.next_id
     }
 
-    fn pull_request(&self) -> Value {
-        // These addresses must never be followed.
-        let repository = |name: &str| json!({ "full_name": name, "default_branch": "main", "clone_url": "http://127.0.0.1:1/elsewhere.git" });
-        json!({
-            "number": 1, "title": self.title, "body": self.description, "user": { "login": self.author }, "draft": self.draft,
-            "author_association": (self.kind != Kind::Gitea).then_some(if self.author == "author" { "MEMBER" } else { "NONE" }),
-            "state": if self.open { "open" } else { "closed" }, "url": "http://127.0.0.1:1/elsewhere",
-            "head": { "ref": "change", "sha": self.head(), "repo": repository(if self.from_fork { "stranger/shop" } else { REPOSITORY }) },
-            "base": { "ref": self.target, "sha": self.git(&["rev-parse", &self.target]), "repo": repository(REPOSITORY) },
-        })
+    pub fn bot(&self) -> &'static str {
+        if self.in_workflow {
+            "github-actions[bot]"
+        } else {
+            self.kind.bot()
+        }
+    }
+
+    /// Gives it an id, and files it with the inline comments if it has a path.
+    pub fn add(&mut self, comment: Comment) -> Comment {
+        let comment = Comment {
+            id: self.new_id(),
+            ..comment
+        };
+        if comment.path.is_empty() {
+            &mut self.comments
+        } else {
+            &mut self.inline
+        }
+        .push(comment.clone());
+        comment
+    }
+
+    pub fn comment(&mut self, id: &str) -> Option<&mut Comment> {
+        self.comments
+            .iter_mut()
+            .chain(&mut self.inline)
+            .find(|comment| comment.id.to_string() == id)
+    }
+
+    /// Oldest first.
+    fn all_comments(&self) -> Vec<&Comment> {
+        let mut all: Vec<&Comment> = self.comments.iter().chain(&self.inline).collect();
+        all.sort_by_key(|comment| comment.id);
+        all
+    }
+
+    fn own_comment(&self, body: &Value) -> Comment {
+        Comment {
+            author: self.bot().to_owned(),
+            body: body.as_str().unwrap_or_default().to_owned(),
+            ..Comment::default()
+        }
+    }
+
+    fn issue(&self, number: &str) -> Option<(u64, &str, &str)> {
+        self.issues
+            .iter()
+            .copied()
+            .find(|issue| issue.0.to_string() == number)
+    }
+
+    fn tip(&self) -> String {
+        self.git(&["rev-parse", &self.target])
     }
 }
 
@@ -131,19 +228,13 @@ pub struct FakeForge {
     state: Arc<Mutex<State>>,
 }
 
-#[derive(Debug, Clone)]
-pub struct Webhook {
-    pub headers: Vec<(&'static str, String)>,
-    pub body: String,
-}
-
 impl FakeForge {
     /// The pull request asks to merge the repository's current commit into `main`.
     pub fn hosting(kind: Kind, repo: &Repo) -> Self {
         let folder = tempfile::tempdir().unwrap();
         git(
             folder.path(),
-            &["init", "--quiet", "--bare", &format!("{REPOSITORY}.git")],
+            &["init", "--quiet", "--bare", kind.paths()[2]],
         );
         let state = Arc::new(Mutex::new(State {
             kind,
@@ -154,6 +245,10 @@ impl FakeForge {
             draft: false,
             open: true,
             from_fork: false,
+            is_private: true,
+            version: "9.4.0",
+            in_workflow: false,
+            issues: Vec::new(),
             target: "main".to_owned(),
             comments: Vec::new(),
             inline: Vec::new(),
@@ -170,7 +265,7 @@ impl FakeForge {
                 axum::Router::new()
                     .fallback(api::handle)
                     .with_state(Arc::downgrade(&state)),
-            ),
+            ) + kind.paths()[0],
             kind,
             state,
         };
@@ -178,17 +273,55 @@ impl FakeForge {
         forge
     }
 
-    /// The head exists only as the pull request's ref, as a fork's does.
+    /// Where the forge has a ref for pull requests, the head exists only as that, as a fork's does.
     pub fn push(&self, repo: &Repo) {
-        let source = repo.path().to_str().unwrap();
-        self.state().git(&[
+        let (source, state) = (repo.path().to_str().unwrap(), self.state());
+        let head = match self.kind {
+            Kind::GitLab => "+HEAD:refs/merge-requests/1/head",
+            Kind::Bitbucket | Kind::BitbucketToken => "+HEAD:refs/heads/change",
+            // Its real ref lags until someone asks for the changes.
+            Kind::DataCenter => "+HEAD:refs/hidden/pushed",
+            _ => "+HEAD:refs/pull/1/head",
+        };
+        state.git(&[
             "fetch",
             "--quiet",
             source,
             "+refs/heads/*:refs/heads/*",
             "^refs/heads/change",
-            "+HEAD:refs/pull/1/head",
+            "+HEAD:refs/hidden/head",
         ]);
+        state.git(&["fetch", "--quiet", source, head]);
+    }
+
+    /// Makes it a stranger's pull request from a fork.
+    pub fn fork(&self) {
+        let mut state = self.state();
+        (state.from_fork, state.author) = (true, "stranger".to_owned());
+        if self.kind.is_bitbucket_cloud() {
+            git(
+                state.folder.path(),
+                &[
+                    "clone",
+                    "--quiet",
+                    "--bare",
+                    "acme/shop.git",
+                    "stranger/shop.git",
+                ],
+            );
+            state.git(&["update-ref", "-d", "refs/heads/change"]);
+        }
+    }
+
+    pub fn pull_url(&self) -> String {
+        self.url.clone()
+            + match self.kind {
+                Kind::GitHubApp | Kind::GitHubToken => "/acme/shop/pull/1",
+                Kind::Gitea => "/acme/shop/pulls/1",
+                Kind::GitLab => "/acme/team/shop/-/merge_requests/1",
+                Kind::Bitbucket | Kind::BitbucketToken => "/acme/shop/pull-requests/1",
+                Kind::DataCenter => "/projects/ACME/repos/shop/pull-requests/1/overview",
+            }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -203,15 +336,16 @@ impl FakeForge {
         self.state().inline.clone()
     }
 
-    /// The bot's one top-level comment.
+    /// The bot's one summary.
     #[track_caller]
     pub fn summary(&self) -> String {
-        let comments: Vec<Comment> = self
-            .state()
+        let state = self.state();
+        let comments: Vec<&Comment> = state
             .comments
             .iter()
-            .filter(|comment| comment.author == self.kind.bot())
-            .cloned()
+            .filter(|comment| {
+                comment.author == state.bot() && comment.body.contains("deputy:summary")
+            })
             .collect();
         assert_eq!(comments.len(), 1, "{comments:#?}");
         comments[0].body.clone()
@@ -238,50 +372,14 @@ impl FakeForge {
             ),
             Kind::GitHubToken => format!("kind = 'github'\ntoken = '{TOKEN}'"),
             Kind::Gitea => format!("kind = 'gitea'\ntoken = '{TOKEN}'"),
+            Kind::GitLab => format!("kind = 'gitlab'\ntoken = '{TOKEN}'"),
+            Kind::Bitbucket => format!("kind = 'bitbucket'\nemail = '{EMAIL}'\ntoken = '{TOKEN}'"),
+            Kind::BitbucketToken => format!("kind = 'bitbucket'\ntoken = '{TOKEN}'"),
+            Kind::DataCenter => format!("kind = 'bitbucket-dc'\ntoken = '{TOKEN}'"),
         };
         format!(
             "[forges.{name}]\nurl = '{}/'\nwebhook_secret = '{WEBHOOK_SECRET}'\n{credentials}\n",
             self.url
         )
-    }
-
-    /// A new delivery about the pull request as it is now. Takes GitHub's name for the action.
-    pub fn webhook(&self, action: &str) -> Webhook {
-        let pull = self.state().pull_request();
-        let mut payload = json!({ "action": action, "number": 1, "repository": pull["base"]["repo"], "pull_request": pull });
-        match (self.kind, action) {
-            (Kind::GitHubApp, _) => payload["installation"] = json!({ "id": app::INSTALLATION }),
-            (Kind::Gitea, "synchronize") => payload["action"] = "synchronized".into(),
-            (Kind::Gitea, "ready_for_review") => {
-                (payload["action"], payload["changes"]) = (
-                    "edited".into(),
-                    json!({ "title": { "from": "WIP: Change the total" } }),
-                )
-            }
-            _ => {}
-        }
-        self.signed("pull_request", payload.to_string())
-    }
-
-    pub fn signed(&self, event: &str, body: String) -> Webhook {
-        static DELIVERIES: AtomicU32 = AtomicU32::new(0);
-        let id = DELIVERIES.fetch_add(1, Ordering::Relaxed).to_string();
-        let signature = hex::encode(hmac::sign(
-            &hmac::Key::new(hmac::HMAC_SHA256, WEBHOOK_SECRET.as_bytes()),
-            body.as_bytes(),
-        ));
-        let headers = match self.kind {
-            Kind::Gitea => vec![
-                ("x-gitea-event", event.to_owned()),
-                ("x-gitea-delivery", id),
-                ("x-gitea-signature", signature),
-            ],
-            _ => vec![
-                ("x-github-event", event.to_owned()),
-                ("x-github-delivery", id),
-                ("x-hub-signature-256", format!("sha256={signature}")),
-            ],
-        };
-        Webhook { headers, body }
     }
 }

@@ -1,52 +1,23 @@
 //! Gitea.
 
+pub(crate) mod webhook;
+
 use async_trait::async_trait;
 use deputy_core::diff::Side;
-use deputy_core::settings::{ForgeAuth, ForgeSettings, Secret};
+use deputy_core::settings::{ForgeSettings, Secret};
+use deputy_core::ticket::Ticket;
 use deputy_git::Remote;
 use deputy_http::{Client, Method};
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
+use crate::json::Fields;
 use crate::rest::{Rest, encode_path};
-use crate::webhook::{Dialect, Trigger};
-use crate::wire::{self, Comment, User};
+use crate::wire::{self, User};
 use crate::{
-    Features, Forge, ForgeError, InlineComment, OwnComment, PullRef, PullRequest, Result, State,
-    Status,
+    Comment, Features, Forge, InlineComment, Place, PullRef, PullRequest, Result, State, Status,
+    Suggestions,
 };
-
-pub(crate) const DIALECT: Dialect = Dialect {
-    signature_header: "x-gitea-signature",
-    signature_prefix: "",
-    event_header: "x-gitea-event",
-    delivery_header: "x-gitea-delivery",
-    trigger,
-};
-
-fn trigger(action: &str, payload: &Value) -> Option<Trigger> {
-    // A draft is only a prefix on the title, and the server's owner chooses which.
-    let left_draft = || {
-        let (old, new) = (
-            payload["changes"]["title"]["from"].as_str()?,
-            payload["pull_request"]["title"].as_str()?,
-        );
-        let had_prefix = old.ends_with(new)
-            || ["wip:", "[wip]"]
-                .iter()
-                .any(|prefix| old.to_lowercase().starts_with(prefix));
-        (had_prefix && payload["pull_request"]["draft"] != true).then_some(Trigger::Ready)
-    };
-    match action {
-        "opened" => Some(Trigger::Opened),
-        "reopened" => Some(Trigger::Reopened),
-        "synchronized" => Some(Trigger::Pushed),
-        "edited" if payload["changes"]["ref"].is_object() => Some(Trigger::Retargeted),
-        "edited" => left_draft(),
-        _ => None,
-    }
-}
 
 pub(crate) struct Gitea {
     rest: Rest,
@@ -55,19 +26,13 @@ pub(crate) struct Gitea {
     login: OnceCell<String>,
 }
 
-#[derive(Deserialize)]
-struct Review {
-    #[serde(flatten)]
-    comment: Comment,
-    state: String,
-}
-
 impl Gitea {
     pub fn new(settings: &ForgeSettings, client: &Client) -> Result<Self> {
-        let Some(ForgeAuth::Token(token)) = settings.auth() else {
-            return Err(ForgeError::Settings("Gitea needs a `token`".to_owned()));
-        };
-        let authorization = Secret::new(format!("token {}", token.expose()));
+        let token = crate::token_of(settings)?;
+        let authorization = (
+            "authorization",
+            Secret::new(format!("token {}", token.expose())),
+        );
         Ok(Self {
             rest: Rest {
                 client: client.clone(),
@@ -86,23 +51,21 @@ impl Gitea {
         self.login.get_or_try_init(fetch).await.map(String::as_str)
     }
 
-    async fn own_reviews(&self, pull: &PullRef) -> Result<Vec<Review>> {
-        let login = self.login().await?;
-        let mut reviews: Vec<Review> = self
-            .rest
+    async fn reviews(&self, pull: &PullRef) -> Result<Vec<Value>> {
+        self.rest
             .list(&pull.path("pulls", "/reviews"), "limit=50")
-            .await?;
-        reviews.retain(|review| review.comment.is_by(login));
-        Ok(reviews)
+            .await
     }
 }
 
 #[async_trait]
 impl Forge for Gitea {
-    fn features(&self) -> Features {
+    async fn features(&self) -> Features {
         Features {
             ranges: false,
-            suggestions: false,
+            suggestions: Suggestions::None,
+            batches: true,
+            hides_html: true,
             longest_comment: 65_535,
         }
     }
@@ -127,25 +90,50 @@ impl Forge for Gitea {
         ))
     }
 
-    async fn own_comments(&self, pull: &PullRef) -> Result<Vec<OwnComment>> {
+    async fn comments(&self, pull: &PullRef) -> Result<Vec<Comment>> {
         let login = self.login().await?;
         // Neither list of comments has pages.
-        let mut comments: Vec<OwnComment> = wire::own(
-            self.rest.get(&pull.path("issues", "/comments")).await?,
-            login,
-            false,
-        )
-        .collect();
+        let top_level: Vec<Value> = self.rest.get(&pull.path("issues", "/comments")).await?;
+        let mut inline: Vec<Value> = Vec::new();
         for review in self
-            .own_reviews(pull)
+            .reviews(pull)
             .await?
             .iter()
-            .filter(|review| review.state != "PENDING")
+            .filter(|review| review["state"] != "PENDING" && review["comments_count"] != 0)
         {
-            let path = pull.path("pulls", &format!("/reviews/{}/comments", review.comment.id));
-            comments.extend(wire::own(self.rest.get(&path).await?, login, true));
+            inline.extend(
+                self.rest
+                    .get::<Vec<Value>>(&pull.path(
+                        "pulls",
+                        &format!("/reviews/{}/comments", review.text("/id")),
+                    ))
+                    .await?,
+            );
         }
-        Ok(comments)
+        inline.sort_by_key(|comment| comment.number("/id"));
+        let inline = inline.iter().map(|comment| {
+            let place = Place::new(
+                comment.text("/path"),
+                comment.number("/original_position"),
+                comment.number("/position"),
+            );
+            // A thread is whatever stands on one line.
+            Comment {
+                thread: format!("{place:?}"),
+                place: Some(place),
+                is_resolved: comment["resolver"].is_object(),
+                ..wire::comment(comment, login)
+            }
+        });
+        Ok(top_level
+            .iter()
+            .map(|comment| wire::comment(comment, login))
+            .chain(inline)
+            .collect())
+    }
+
+    async fn issue(&self, pull: &PullRef, number: u64) -> Result<Option<Ticket>> {
+        wire::issue(&self.rest, &self.web_url, pull, number).await
     }
 
     async fn post_review(
@@ -156,16 +144,16 @@ impl Forge for Gitea {
         comments: &[InlineComment],
     ) -> Result<()> {
         // A call that broke off leaves its comments pending, and the next review would publish them too.
-        for leftover in self
-            .own_reviews(pull)
-            .await?
-            .iter()
-            .filter(|review| review.state == "PENDING")
+        let login = self.login().await?;
+        for leftover in
+            self.reviews(pull).await?.iter().filter(|review| {
+                review["state"] == "PENDING" && wire::comment(review, login).is_own
+            })
         {
             self.rest
                 .send(
                     Method::DELETE,
-                    &pull.path("pulls", &format!("/reviews/{}", leftover.comment.id)),
+                    &pull.path("pulls", &format!("/reviews/{}", leftover.text("/id"))),
                     None,
                 )
                 .await?;

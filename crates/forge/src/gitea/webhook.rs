@@ -1,0 +1,53 @@
+//! Gitea's webhooks.
+
+use deputy_core::settings::ForgeKind;
+use serde_json::Value;
+
+use crate::webhook::{Dialect, Event, Layout, Reading, Trigger, lacks};
+
+pub(crate) const DIALECT: Dialect = Dialect {
+    is_authentic: |incoming, secret| incoming.is_signed("x-gitea-signature", "", secret),
+    event_header: "x-gitea-event",
+    delivery_headers: &["x-gitea-delivery"],
+    event,
+};
+
+const LAYOUT: Layout = Layout {
+    kind: ForgeKind::Gitea,
+    repository: &["/repository/full_name"],
+    number: "/pull_request/number",
+    head: "/pull_request/head/sha",
+};
+
+fn event(name: &str, payload: &Value) -> Reading<Option<Event>> {
+    match (name, payload["action"].as_str()) {
+        ("pull_request", None) => Err(lacks("action")),
+        ("pull_request", Some(action)) => trigger(action, payload)
+            .map(|trigger| LAYOUT.review(payload, trigger))
+            .transpose(),
+        _ => Ok(None),
+    }
+}
+
+fn trigger(action: &str, payload: &Value) -> Option<Trigger> {
+    // A draft is only a prefix on the title, and the server's owner chooses which.
+    let left_draft = || {
+        let (old, new) = (
+            payload["changes"]["title"]["from"].as_str()?,
+            payload["pull_request"]["title"].as_str()?,
+        );
+        let had_prefix = old.ends_with(new)
+            || ["wip:", "[wip]"]
+                .iter()
+                .any(|prefix| old.to_lowercase().starts_with(prefix));
+        (had_prefix && payload["pull_request"]["draft"] != true).then_some(Trigger::Ready)
+    };
+    match action {
+        "opened" => Some(Trigger::Opened),
+        "reopened" => Some(Trigger::Reopened),
+        "synchronized" => Some(Trigger::Pushed),
+        "edited" if payload["changes"]["ref"].is_object() => Some(Trigger::Retargeted),
+        "edited" => left_draft(),
+        _ => None,
+    }
+}

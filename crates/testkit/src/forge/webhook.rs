@@ -1,0 +1,82 @@
+//! The webhooks that each forge sends.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use aws_lc_rs::hmac;
+use serde_json::json;
+
+use super::{FakeForge, Kind, WEBHOOK_SECRET, api, app, bitbucket, bitbucket_dc, gitlab};
+
+#[derive(Debug, Clone)]
+pub struct Webhook {
+    /// The one that authenticates it comes last.
+    pub headers: Vec<(&'static str, String)>,
+    pub body: String,
+}
+
+impl FakeForge {
+    /// A new delivery about the pull request as it is now. Takes GitHub's name for the action.
+    pub fn webhook(&self, action: &str) -> Webhook {
+        let state = self.state();
+        let (event, payload) = match self.kind {
+            Kind::GitLab => gitlab::webhook(&state, action),
+            Kind::Bitbucket | Kind::BitbucketToken => bitbucket::webhook(&state, action),
+            Kind::DataCenter => bitbucket_dc::webhook(&state, action),
+            kind => {
+                let pull = api::pull_request(&state);
+                let mut payload = json!({ "action": action, "number": 1, "repository": pull["base"]["repo"], "pull_request": pull });
+                match (kind, action) {
+                    (Kind::GitHubApp, _) => {
+                        payload["installation"] = json!({ "id": app::INSTALLATION })
+                    }
+                    (Kind::Gitea, "synchronize") => payload["action"] = "synchronized".into(),
+                    (Kind::Gitea, "ready_for_review") => {
+                        (payload["action"], payload["changes"]) = (
+                            "edited".into(),
+                            json!({ "title": { "from": "WIP: Change the total" } }),
+                        )
+                    }
+                    _ => {}
+                }
+                ("pull_request", payload)
+            }
+        };
+        self.signed(event, payload.to_string())
+    }
+
+    pub fn signed(&self, event: &str, body: String) -> Webhook {
+        static DELIVERIES: AtomicU32 = AtomicU32::new(0);
+        let id = DELIVERIES.fetch_add(1, Ordering::Relaxed).to_string();
+        let signature = hex::encode(hmac::sign(
+            &hmac::Key::new(hmac::HMAC_SHA256, WEBHOOK_SECRET.as_bytes()),
+            body.as_bytes(),
+        ));
+        let prefixed = format!("sha256={signature}");
+        let (names, proof) = match self.kind {
+            Kind::GitHubApp | Kind::GitHubToken => (
+                ["x-github-event", "x-github-delivery", "x-hub-signature-256"],
+                prefixed,
+            ),
+            Kind::Gitea => (
+                ["x-gitea-event", "x-gitea-delivery", "x-gitea-signature"],
+                signature,
+            ),
+            Kind::GitLab => (
+                ["x-gitlab-event", "idempotency-key", "x-gitlab-token"],
+                WEBHOOK_SECRET.to_owned(),
+            ),
+            Kind::Bitbucket | Kind::BitbucketToken => (
+                ["x-event-key", "x-request-uuid", "x-hub-signature"],
+                prefixed,
+            ),
+            Kind::DataCenter => (["x-event-key", "x-request-id", "x-hub-signature"], prefixed),
+        };
+        Webhook {
+            headers: names
+                .into_iter()
+                .zip([event.to_owned(), id, proof])
+                .collect(),
+            body,
+        }
+    }
+}
