@@ -9,6 +9,8 @@ CREATE TABLE deliveries (
     number BIGINT NOT NULL,
     head TEXT NOT NULL,
     event TEXT NOT NULL,
+    -- review, asked, refresh or chat
+    kind TEXT NOT NULL,
     state TEXT NOT NULL,
     detail TEXT NOT NULL DEFAULT '',
     attempts BIGINT NOT NULL DEFAULT 0,
@@ -29,10 +31,12 @@ CREATE TABLE leases (
     forge TEXT NOT NULL,
     repository TEXT NOT NULL,
     number BIGINT NOT NULL,
+    -- Answers have a lease of their own, so that they do not wait for a review.
+    lane TEXT NOT NULL,
     holder TEXT NOT NULL,
     delivery_id TEXT NOT NULL,
     expires_at BIGINT NOT NULL,
-    PRIMARY KEY (forge, repository, number)
+    PRIMARY KEY (forge, repository, number, lane)
 );
 
 -- Stored before it is posted, so that a retry does not pay the model again.

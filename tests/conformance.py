@@ -3,21 +3,23 @@
 
 Usage: conformance.py TRAFFIC SPECS
 
-TRAFFIC is what the tests wrote to DEPUTY_TRAFFIC. SPECS has a SERVICE.json or SERVICE.yaml for each service to check.
+TRAFFIC is what the tests wrote to DEPUTY_TRAFFIC. SPECS has a file for each service to check, named after it.
 """
 
 import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import graphql
 import yaml
 from jsonschema import Draft4Validator
 
 Json = Any
+READERS: dict[str, Callable[[str], Json]] = {".json": json.loads, ".yaml": yaml.safe_load, ".graphql": str}
 
 # Where a description is wrong about the real service: the service, and a pattern for the complaint.
 KNOWN_GAPS: list[tuple[str, str]] = [
@@ -25,13 +27,17 @@ KNOWN_GAPS: list[tuple[str, str]] = [
     ("bitbucket", r"\.(nickname|description): no such field"),
     ("bitbucket-dc", r"answer\.(author|values\.comment(Action|Anchor)?): no such field"),
     ("bitbucket-dc", r"anchor\.(path|srcPath): breaks type"),
-    # Paging is described once, in prose.
+    # Paging and permission filters are described only in prose.
     ("bitbucket", r"no parameter page(len)?$"),
-    ("bitbucket-dc", r"/changes answer\.(values|isLastPage)"),
+    ("bitbucket-dc", r"/(changes|users)( answer\.(values|isLastPage)|: no parameter (limit|permission\.))"),
     # Requests are described by the schemas of answers, which always have a type.
     ("bitbucket", r"request(\.parent)?: lacks type"),
     # Newer than version 9.2, which the description is of.
     ("bitbucket-dc", r"multilineSpan: no such field"),
+    # It shows lists as one item, and calls untyped fields strings. The recorded payloads and its manual do not.
+    ("gitlab", r"(discussions|versions|award_emoji) answer: breaks type"),
+    ("gitlab", r"answer\.(notes|id|position|resolved|system|draft|access_level|\w+_project_id): breaks type"),
+    ("gitlab", r"statuses/\{sha\}: never answers 201"),
     # Its prose and its example show a list, and its schema one item.
     ("jira", r"/remotelink answer: breaks type"),
 ]
@@ -122,18 +128,22 @@ def check(service: str, document: Json, exchanges: list[Json]) -> Counter[str]:
     if service == "sarif":
         validator = Draft4Validator(document)
         return Counter(error.message for log in exchanges for error in validator.iter_errors(log["response"]))
+    if service == "github-graphql":
+        schema = graphql.build_schema(document, assume_valid=True)
+        queries = (graphql.parse(exchange["request"]) for exchange in exchanges)
+        return Counter(error.message for query in queries for error in graphql.validate(schema, query))
     description = Description(document)
     return Counter(fault for exchange in exchanges for fault in description.check(exchange))
 
 
 def main(traffic: Path, specs: Path) -> int:
     exchanges = [json.loads(line) for line in set(traffic.read_text().splitlines())]
-    files = sorted(specs.glob("*.json")) + sorted(specs.glob("*.yaml"))
+    files = sorted(file for file in specs.iterdir() if file.suffix in READERS)
     failed = not files
     for file in files:
         service = file.stem
         own = [exchange for exchange in exchanges if exchange["service"] == service]
-        document = json.loads(file.read_text()) if file.suffix == ".json" else yaml.safe_load(file.read_text())
+        document = READERS[file.suffix](file.read_text())
         gaps = [pattern for name, pattern in KNOWN_GAPS if name == service]
         faults = [fault for fault in check(service, document, own) if not any(re.search(gap, fault) for gap in gaps)]
         print(f"{service}: {len(own)} exchanges, {len(faults)} faults", *sorted(faults), sep="\n  ")

@@ -6,10 +6,10 @@ use crate::harness::*;
 fn each_agent_has_its_own_threshold() {
     let model = ScriptedModel::new(|call| {
         let (line, confidence) = match call.step.strip_suffix("/reflect")? {
-            "error" => (5, 0.7),
-            "security" => (10, 0.69),
-            "maintainability" => (15, 0.85),
-            "communication" => (20, 0.9),
+            "error" => (5, 0.65),
+            "security" => (10, 0.64),
+            "maintainability" => (15, 0.8),
+            "communication" => (20, 0.85),
             "performance" => (25, 0.5),
             _ => return None,
         };
@@ -26,8 +26,8 @@ fn each_agent_has_its_own_threshold() {
     assert_eq!(
         each(&report["dropped"], "reason"),
         [
-            "confidence 0.69 is below the security agent's threshold of 0.7",
-            "confidence 0.85 is below the maintainability agent's threshold of 0.9"
+            "confidence 0.64 is below the security agent's threshold of 0.65",
+            "confidence 0.8 is below the maintainability agent's threshold of 0.85"
         ]
     );
 }

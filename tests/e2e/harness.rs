@@ -110,6 +110,10 @@ impl Deputy {
     }
 
     pub fn serve(&self) -> Server {
+        self.serve_as("all")
+    }
+
+    pub fn serve_as(&self, role: &str) -> Server {
         let log = tempfile::NamedTempFile::new_in(self.home.path())
             .unwrap()
             .keep()
@@ -117,7 +121,7 @@ impl Deputy {
             .1;
         let output = || File::options().append(true).open(&log).unwrap();
         let process = self
-            .command(&["serve"])
+            .command(&["serve", "--role", role])
             .stdout(output())
             .stderr(output())
             .spawn()
@@ -196,7 +200,10 @@ impl Server {
     /// Waits until every delivery has ended, and returns them, newest first.
     pub fn settle(&self) -> Vec<Value> {
         wait_for("the queue to empty", || {
-            let reviews = self.api("reviews")["reviews"].as_array().unwrap().clone();
+            let reviews = self.api("reviews?all=true&limit=500")["reviews"]
+                .as_array()
+                .unwrap()
+                .clone();
             reviews
                 .iter()
                 .all(|review| !review["finished_at"].is_null())
@@ -272,6 +279,21 @@ impl Scene {
 
     pub fn announce(&self, action: &str) {
         assert_eq!(self.server.deliver(&self.forge.webhook(action)), 202);
+    }
+
+    /// Someone comments. Returns the bot's answer, if it gave one.
+    pub fn ask(
+        &self,
+        author: &str,
+        thread: Option<&deputy_testkit::forge::Comment>,
+        body: &str,
+    ) -> Option<String> {
+        let before = self.forge.answers().len();
+        assert!([200, 202].contains(&self.server.deliver(&self.forge.say(author, thread, body))));
+        self.server.settle();
+        let mut answers = self.forge.answers().split_off(before);
+        assert!(answers.len() <= 1, "{answers:#?}");
+        answers.pop().map(|answer| answer.body)
     }
 
     /// Holds a review at its first model calls.

@@ -86,10 +86,10 @@ fn a_strangers_copy_of_our_markers_counts_for_nothing() {
 
         assert_eq!(scene.happen("reopened")["state"], "reviewed");
         assert_eq!(
-            (
-                scene.forge.inline().len(),
-                scene.forge.state().comments.len()
-            ),
+            {
+                let state = scene.forge.state();
+                (state.inline.len(), state.comments.len())
+            },
             (2, 2)
         );
     }

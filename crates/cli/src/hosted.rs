@@ -137,7 +137,8 @@ impl Target {
                 pull: &self.pull,
                 state: &state,
             };
-            let subject = hosted.subject(clone, &posted, settings).await?;
+            let mut subject = hosted.subject(clone, &posted, settings).await?;
+            subject.history.ledger.take_if(|_| !will_post);
             let tickets = hosted
                 .tickets(
                     &subject,
@@ -159,7 +160,7 @@ impl Target {
             );
             return Ok(());
         }
-        Publication {
+        let report = &Publication {
             forge,
             pull: &self.pull,
             state,

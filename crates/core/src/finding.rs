@@ -6,8 +6,21 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::diff::{DiffLine, Side};
+use crate::tracking::Anchor;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Low,
@@ -76,6 +89,8 @@ pub struct Finding {
     /// Where `line` and `end_line` stand in the diff. Set for inline findings.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub span: Option<[DiffLine; 2]>,
+    #[serde(skip)]
+    pub anchor: Anchor,
     /// The code that the model says it means. Anchoring trusts this over the line number.
     #[serde(skip)]
     pub quoted_code: String,
@@ -100,7 +115,7 @@ impl fmt::Display for Evidence {
     }
 }
 
-fn location(path: &str, line: u32, end_line: u32) -> String {
+pub(crate) fn location(path: &str, line: u32, end_line: u32) -> String {
     if end_line > line {
         format!("{path}:{line}-{end_line}")
     } else {
@@ -169,6 +184,7 @@ pub enum Stage {
     Anchor,
     AlreadySaid,
     Threshold,
+    Learned,
     Duplicates,
     Verify,
     Merge,

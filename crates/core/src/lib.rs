@@ -1,14 +1,17 @@
 //! The vocabulary that every other crate shares. Nothing here does I/O.
 
+pub mod command;
 pub mod diff;
 pub mod file_kind;
 pub mod finding;
+pub mod ledger;
 pub mod report;
 pub mod sarif;
 pub mod secrets;
 pub mod settings;
 pub mod text;
 pub mod ticket;
+pub mod tracking;
 
 use sha2::{Digest, Sha256};
 

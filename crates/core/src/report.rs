@@ -6,6 +6,7 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Dropped, Finding, Stage};
+use crate::ledger::Ledger;
 use crate::text::count_of;
 use crate::ticket::{Requirement, Ticket};
 
@@ -26,6 +27,9 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// The configured parts that failed. A review that is partial by choice has none.
     pub failures: Vec<Failure>,
+    /// For a review that is posted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ledger: Option<Ledger>,
     /// The merge base.
     pub base: String,
     pub head: String,
@@ -64,7 +68,19 @@ impl Report {
             }
             Outcome::Partial => "Review partial: not everything was checked".to_owned(),
             Outcome::Complete if has_findings => format!("Review complete: {found}"),
-            Outcome::Complete if self.dropped_at(Stage::AlreadySaid) > 0 => {
+            Outcome::Complete
+                if self.ledger.as_ref().is_some_and(|ledger| {
+                    ledger.open().count() == 0 && !ledger.entries.is_empty()
+                }) =>
+            {
+                "Review complete: no finding is open".to_owned()
+            }
+            Outcome::Complete
+                if self
+                    .ledger
+                    .as_ref()
+                    .is_some_and(|ledger| ledger.open().count() > 0) =>
+            {
                 "Review complete: nothing new, and earlier comments still apply".to_owned()
             }
             Outcome::Complete

@@ -15,7 +15,7 @@ use deputy_http::HeaderMap;
 const SECRET: &str = "hook-secret";
 
 /// Every other recording must be ignored.
-const REVIEWS: &[(&str, &str)] = &[
+const EVENTS: &[(&str, &str)] = &[
     (
         "github/pull_request.opened.json",
         "Opened gagbo/ouro-closures#2 36afaef Some(7777777)",
@@ -89,13 +89,58 @@ const REVIEWS: &[(&str, &str)] = &[
         "bitbucket-dc/pr-modified.json",
         "Retargeted PRJ/my-repo#2 c00d0f2 None",
     ),
+    (
+        "github/pull_request.closed-merged.json",
+        "Merged anbraten/test-ready-release-go#62",
+    ),
+    (
+        "github/pull_request_review_thread.resolved.json",
+        "Threads Codertocat/Hello-World#2",
+    ),
+    ("gitea/thread-reply-ui.json", "Comment alice/flask#1 34"),
+    ("gitea/pr-comment-created.json", "Comment alice/flask#1 32"),
+    ("gitea/reply-by-api-same-line.json", "Comment alice/flask#1"),
+    ("gitea/review-rejected.json", "Comment alice/flask#1"),
+    ("gitea/review-approved.json", "Comment alice/flask#1"),
+    (
+        "gitea/inline-single-comment-ui.json",
+        "Comment alice/flask#1",
+    ),
+    (
+        "gitea/review-with-inline-comment-api.json",
+        "Comment alice/flask#1",
+    ),
+    (
+        "gitlab/Merge-Request-Hook.merge.json",
+        "Merged anbraten/woodpecker-test#4",
+    ),
+    (
+        "gitlab/Note-Hook.inline.json",
+        "Comment gitlab-org/hello-world#1 50772639",
+    ),
+    (
+        "bitbucket-cloud/pullrequest-comment_created.inline-reply.json",
+        "Comment team_name/repo_name#1 17",
+    ),
+    (
+        "bitbucket-cloud/pullrequest-fulfilled.json",
+        "Merged anbraten/test-2#1",
+    ),
+    (
+        "bitbucket-dc/pr-merged.json",
+        "Merged DEV/deployment-automation#111",
+    ),
+    (
+        "bitbucket-dc/pr-comment-added.reply.json",
+        "Comment ~gopher/webhook-test#2 167",
+    ),
 ];
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let folder = std::env::args()
         .nth(1)
         .ok_or("name the folder of recorded payloads")?;
-    let (mut passed, mut failed, mut reviews) = (0, 0, 0);
+    let (mut passed, mut failed, mut events) = (0, 0, 0);
     for (kind, forge) in [
         (ForgeKind::Github, "github"),
         (ForgeKind::Gitea, "gitea"),
@@ -136,14 +181,23 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
                     &head[..7],
                     pull.installation
                 ),
+                Ok(Event::Comment { pull, comment }) => {
+                    format!("Comment {}#{} {}", pull.repository, pull.number, comment.id)
+                        .trim_end()
+                        .to_owned()
+                }
+                Ok(Event::Threads { pull }) => {
+                    format!("Threads {}#{}", pull.repository, pull.number)
+                }
+                Ok(Event::Merged { pull }) => format!("Merged {}#{}", pull.repository, pull.number),
                 Ok(Event::Ignored(_)) => "ignored".to_owned(),
                 Err(error) => error.to_string(),
             };
-            let expected = REVIEWS
+            let expected = EVENTS
                 .iter()
                 .find(|(listed, _)| *listed == name)
                 .map(|(_, event)| *event);
-            reviews += usize::from(expected.is_some());
+            events += usize::from(expected.is_some());
             if found == expected.unwrap_or("ignored") {
                 passed += 1;
             } else {
@@ -152,7 +206,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             }
         }
     }
-    failed += REVIEWS.len() - reviews;
+    failed += EVENTS.len() - events;
     println!("{passed} passed, {failed} failed");
     Ok(if failed == 0 {
         ExitCode::SUCCESS

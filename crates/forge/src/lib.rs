@@ -6,6 +6,7 @@ mod address;
 mod bitbucket;
 mod bitbucket_dc;
 mod checkout;
+mod comment;
 mod error;
 mod gitea;
 mod github;
@@ -24,20 +25,21 @@ use std::sync::Arc;
 pub use address::read_pull_url;
 use async_trait::async_trait;
 pub use checkout::Source;
-use deputy_core::diff::{DiffLine, Side};
+pub use comment::{Comment, InlineComment, Person, Place, Votes};
 use deputy_core::settings::{ForgeAuth, ForgeKind, ForgeSettings, PullFacts, Secret};
 use deputy_core::ticket::Ticket;
 use deputy_git::Remote;
 pub use error::{ForgeError, Result};
 pub use issues::linked_issues;
-pub use markers::{Posted, ReviewedHead};
+pub use markers::{Posted, ReviewedHead, Said};
 pub use publish::{Publication, read_posted};
 pub use render::markdown;
+pub use render::reply::{self, Reply};
 use serde::{Deserialize, Serialize};
 pub use webhook::{Delivery, Event, Trigger, WebhookError, is_repository_name, read_webhook};
 
 #[async_trait]
-pub trait Forge: Send + Sync {
+pub trait Forge: Threads {
     /// They can depend on the server's version.
     async fn features(&self) -> Features;
 
@@ -76,6 +78,32 @@ pub trait Forge: Send + Sync {
     ) -> Result<Option<String>>;
 
     fn line_link(&self, pull: &PullRef, commit: &str, path: &str, line: u32) -> String;
+}
+
+/// What a conversation needs. `comment` is always one that `Forge::comments` returned.
+#[async_trait]
+pub trait Threads: Send + Sync {
+    /// What follows the `@` when people mention us.
+    async fn handles(&self) -> Result<Vec<String>>;
+
+    /// `Denied` if we may not ask.
+    async fn may_write(&self, pull: &PullRef, person: &Person) -> Result<bool>;
+
+    /// In the comment's thread, or below it where there is none.
+    async fn reply(&self, pull: &PullRef, comment: &Comment, body: &str) -> Result<()>;
+
+    /// Replaces the text of an inline comment of ours.
+    async fn edit(&self, pull: &PullRef, comment: &Comment, body: &str) -> Result<()>;
+
+    /// Returns false where threads cannot be resolved.
+    async fn resolve(&self, pull: &PullRef, comment: &Comment) -> Result<bool>;
+
+    /// Shows that we have seen a comment. Returns false where there are no reactions.
+    async fn acknowledge(&self, pull: &PullRef, comment: &Comment) -> Result<bool>;
+
+    async fn votes(&self, _pull: &PullRef, comment: &Comment) -> Result<Votes> {
+        Ok(comment.votes)
+    }
 }
 
 /// Checks the settings, but sends nothing.
@@ -133,7 +161,7 @@ pub struct PullRef {
 pub struct PullRequest {
     pub title: String,
     pub description: String,
-    pub author: String,
+    pub author: Person,
     pub open: bool,
     pub draft: bool,
     pub from_fork: bool,
@@ -154,69 +182,9 @@ impl PullRequest {
     pub fn facts(&self) -> PullFacts<'_> {
         PullFacts {
             draft: self.draft,
-            author: &self.author,
+            author: &self.author.name,
             source_branch: &self.source_branch,
             target_branch: &self.target_branch,
-        }
-    }
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Comment {
-    pub id: String,
-    /// The same for all comments of a thread.
-    pub thread: String,
-    pub body: String,
-    pub author: Person,
-    /// Our own account wrote it.
-    pub is_own: bool,
-    /// Of its thread. `None` outside the diff.
-    pub place: Option<Place>,
-    /// Its thread is, as far as the list of comments tells.
-    pub is_resolved: bool,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Person {
-    /// What the forge's API knows them by. Nobody can take another's.
-    pub id: String,
-    pub name: String,
-    pub is_bot: bool,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Place {
-    pub path: String,
-    pub side: Side,
-    pub line: u32,
-}
-
-#[derive(Debug, Clone)]
-pub struct InlineComment {
-    pub path: String,
-    pub old_path: String,
-    pub side: Side,
-    pub first_line: u32,
-    pub last_line: u32,
-    /// The same two lines, as the diff has them.
-    pub span: [DiffLine; 2],
-    pub body: String,
-}
-
-impl Place {
-    /// From a forge's two numbers, of which a removed line has only the old.
-    fn new(path: String, old: Option<u64>, new: Option<u64>) -> Self {
-        match (old.filter(|line| *line > 0), new.filter(|line| *line > 0)) {
-            (Some(line), None) => Self {
-                path,
-                side: Side::Old,
-                line: line as u32,
-            },
-            (_, line) => Self {
-                path,
-                side: Side::New,
-                line: line.unwrap_or(0) as u32,
-            },
         }
     }
 }
@@ -236,6 +204,8 @@ pub enum State {
     /// Some configured part failed, and the rest ran.
     Degraded,
     Failed,
+    /// The merge gate is closed.
+    Blocked,
 }
 
 /// What the check or status is called.

@@ -3,18 +3,20 @@
 use std::time::Duration;
 
 use deputy_core::finding::{Finding, Placement};
+use deputy_core::ledger::Life;
 use deputy_core::report::{Outcome, Report};
+use deputy_core::text::count_of;
 use deputy_http::{Again, Backoff};
 
 use crate::markers::{Posted, ReviewedHead};
 use crate::render::Renderer;
-use crate::{Forge, ForgeError, PullRef, PullRequest, Result, State, Status};
+use crate::{Comment, Forge, ForgeError, PullRef, PullRequest, Result, State, Status};
 
 /// Tries after a write whose fate is unknown. Each begins by reading back.
 const READ_BACKS: u32 = 3;
 
 pub async fn read_posted(forge: &dyn Forge, pull: &PullRef) -> Result<Posted> {
-    Ok(Posted::from_comments(&forge.comments(pull).await?))
+    Ok(Posted::from_comments(forge.comments(pull).await?))
 }
 
 pub struct Publication<'a> {
@@ -28,7 +30,8 @@ pub struct Publication<'a> {
 
 impl Publication<'_> {
     /// The summary goes last, because its marker says that the review is all there.
-    pub async fn publish(&self) -> Result<()> {
+    /// Returns the report as it was posted, with what people have declined.
+    pub async fn publish(&self) -> Result<Report> {
         let mut backoff = Backoff::new(READ_BACKS, Duration::ZERO);
         loop {
             match self.post_what_is_missing().await {
@@ -40,27 +43,91 @@ impl Publication<'_> {
         }
     }
 
-    async fn post_what_is_missing(&self) -> Result<()> {
+    async fn post_what_is_missing(&self) -> Result<Report> {
         let posted = read_posted(self.forge, self.pull).await?;
+        // A review that could not start must not wipe out what the earlier ones knew.
+        let ledger = posted.with_declines(self.report.ledger.as_ref().unwrap_or(&posted.ledger));
+        let report = Report {
+            ledger: Some(ledger.clone()),
+            ..self.report.clone()
+        };
         let renderer = Renderer {
             features: self.forge.features().await,
             home: Some((self.forge, self.pull)),
-            report: self.report,
+            report: &report,
             report_url: self.report_url,
         };
-        let is_missing = |finding: &&Finding| {
-            finding.placement == Placement::Inline
-                && !posted.fingerprints.contains(&finding.fingerprint)
-        };
-        let missing: Vec<&Finding> = self.report.findings.iter().filter(is_missing).collect();
+        let missing: Vec<&Finding> = report
+            .findings
+            .iter()
+            .filter(|finding| {
+                finding.placement == Placement::Inline
+                    && !posted.findings.contains_key(&finding.fingerprint)
+            })
+            .collect();
         let refused = self.post_inline(&renderer, &missing).await?;
+        for entry in &ledger.entries {
+            if let Some(comment) = posted.findings.get(&entry.fingerprint) {
+                match self.show_state(comment, entry.state).await {
+                    Err(error @ (ForgeError::Denied { .. } | ForgeError::Refused { .. })) => {
+                        tracing::warn!(%error, "a thread could not be closed")
+                    }
+                    shown => shown?,
+                }
+            }
+        }
         let summary = renderer.summary(
             &refused,
-            &ReviewedHead::new(self.state, self.report.outcome).marker(renderer.features),
+            &posted,
+            &ReviewedHead::new(self.state, report.outcome).marker(renderer.features, &ledger),
         );
-        self.forge
-            .put_comment(self.pull, posted.summary_id.as_deref(), &summary)
-            .await
+        if posted
+            .summary
+            .as_ref()
+            .is_none_or(|old| old.body != summary)
+        {
+            self.forge
+                .put_comment(
+                    self.pull,
+                    posted.summary.as_ref().map(|old| old.id.as_str()),
+                    &summary,
+                )
+                .await?;
+        }
+        Ok(report)
+    }
+
+    /// Resolves a finding that is over. Where we may not, its comment says so, which notifies nobody.
+    async fn show_state(&self, comment: &Comment, state: Life) -> Result<()> {
+        const NOTES: [&str; 2] = [
+            "**Fixed** by a later commit.\n\n",
+            "**Outdated:** these lines have changed.\n\n",
+        ];
+        let plain = NOTES
+            .iter()
+            .find_map(|note| comment.body.strip_prefix(note));
+        match (state.is_over(), plain) {
+            (false, Some(plain)) => self.forge.edit(self.pull, comment, plain).await,
+            (true, None) if !comment.is_resolved => {
+                match self.forge.resolve(self.pull, comment).await {
+                    Ok(false) | Err(ForgeError::Denied { .. } | ForgeError::Refused { .. }) => {
+                        self.forge
+                            .edit(
+                                self.pull,
+                                comment,
+                                &format!(
+                                    "{}{}",
+                                    NOTES[usize::from(state == Life::Outdated)],
+                                    comment.body
+                                ),
+                            )
+                            .await
+                    }
+                    resolved => resolved.map(drop),
+                }
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A forge that refuses a batch does not say which comment it minds, so the batch is halved
@@ -123,9 +190,23 @@ impl Status {
     }
 
     pub fn of(report: &Report) -> Self {
+        let gate = report
+            .ledger
+            .as_ref()
+            .and_then(|ledger| Some((ledger.block_on?, ledger.blockers())));
+        if let (Some((least, open @ 1..)), false) = (gate, report.outcome == Outcome::Failed) {
+            return Self {
+                state: State::Blocked,
+                description: format!(
+                    "{} open at {least} severity or above",
+                    count_of(open, "finding")
+                ),
+            };
+        }
         let state = match report.outcome {
             Outcome::Complete => State::Complete,
             Outcome::Partial if report.failures.is_empty() => State::Incomplete,
+            Outcome::Partial if gate.is_some() => State::Blocked,
             Outcome::Partial => State::Degraded,
             Outcome::Failed => State::Failed,
         };

@@ -1,13 +1,18 @@
 //! Authenticates webhooks and turns them into events.
 
 use aws_lc_rs::hmac;
+use deputy_core::command::Command;
+use deputy_core::secrets;
 use deputy_core::settings::{ForgeKind, Secret};
+use deputy_core::text::shorten;
 use deputy_http::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::json::Fields;
-use crate::{PullRef, bitbucket, bitbucket_dc, gitea, github, gitlab};
+use crate::{Comment, PullRef, bitbucket, bitbucket_dc, gitea, github, gitlab, markers};
+
+const LONGEST_STORED_COMMENT: usize = 16_000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Delivery {
@@ -24,6 +29,18 @@ pub enum Event {
         head: String,
         trigger: Trigger,
     },
+    /// Someone wrote something that may be meant for us. Without an id, it is their latest inline comments.
+    Comment {
+        pull: PullRef,
+        comment: Comment,
+    },
+    /// A thread was resolved or opened again.
+    Threads {
+        pull: PullRef,
+    },
+    Merged {
+        pull: PullRef,
+    },
     /// With the event's name.
     Ignored(String),
 }
@@ -33,6 +50,11 @@ pub enum Event {
 pub enum Trigger {
     /// Not a webhook: the user's CI posted its results.
     Sarif,
+    /// Not a webhook: someone asked in a comment.
+    Asked,
+    Comment,
+    Threads,
+    Merged,
     Opened,
     Reopened,
     Ready,
@@ -161,6 +183,38 @@ impl Layout {
         })
     }
 
+    /// `None` for what cannot be meant for us: a bot's words, or a new thread that does not call us.
+    pub fn comment(
+        &self,
+        payload: &Value,
+        comment: Comment,
+        may_be_reply: bool,
+    ) -> Reading<Option<Event>> {
+        if comment.author.is_bot
+            || markers::marker_of(&comment.body).is_some()
+            || !may_be_reply && !Command::may_be_in(&comment.body)
+        {
+            return Ok(None);
+        }
+        let body = shorten(&secrets::mask(&comment.body), LONGEST_STORED_COMMENT).into_owned();
+        Ok(Some(Event::Comment {
+            pull: self.pull(payload)?,
+            comment: Comment { body, ..comment },
+        }))
+    }
+
+    pub fn threads(&self, payload: &Value) -> Reading<Option<Event>> {
+        Ok(Some(Event::Threads {
+            pull: self.pull(payload)?,
+        }))
+    }
+
+    pub fn merged(&self, payload: &Value) -> Reading<Option<Event>> {
+        Ok(Some(Event::Merged {
+            pull: self.pull(payload)?,
+        }))
+    }
+
     pub fn review(&self, payload: &Value, trigger: Trigger) -> Reading<Event> {
         let head = Some(payload.text(self.head))
             .filter(|sha| !sha.is_empty() && sha.bytes().all(|byte| byte.is_ascii_hexdigit()));
@@ -244,7 +298,7 @@ mod tests {
     fn trigger(kind: ForgeKind, body: &str) -> Option<Trigger> {
         match read(kind, body).unwrap() {
             Event::Review { trigger, .. } => Some(trigger),
-            Event::Ignored(_) => None,
+            _ => None,
         }
     }
 

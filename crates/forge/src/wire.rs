@@ -6,29 +6,55 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::json::Fields;
-use crate::rest::Rest;
-use crate::{Comment, Person, PullRef, PullRequest, Result, issues};
+use crate::rest::{Rest, encode_path};
+use crate::{Comment, Person, PullRef, PullRequest, Result, Votes, issues};
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct User {
     pub login: String,
 }
 
+pub(crate) fn person(user: &Value) -> Person {
+    let login = user.text("/login");
+    // Gitea's built-in accounts have negative ids.
+    Person {
+        is_bot: user["type"] == "Bot"
+            || login.ends_with("[bot]")
+            || user["id"].as_i64().is_some_and(|id| id < 0),
+        id: login.clone(),
+        name: login,
+    }
+}
+
 /// As a top-level comment. `login` is our own.
 pub(crate) fn comment(comment: &Value, login: &str) -> Comment {
-    let author = comment.text("/user/login");
+    let author = person(&comment["user"]);
+    let thumbs = |place: &str| comment.number(place).unwrap_or(0) as u32;
     Comment {
         id: comment.text("/id"),
-        thread: format!("top {}", comment.text("/id")),
         body: comment.text("/body"),
-        is_own: author.eq_ignore_ascii_case(login),
-        author: Person {
-            is_bot: comment["user"]["type"] == "Bot" || author.ends_with("[bot]"),
-            id: author.clone(),
-            name: author,
+        is_own: author.id.eq_ignore_ascii_case(login),
+        author,
+        votes: Votes {
+            up: thumbs("/reactions/+1"),
+            down: thumbs("/reactions/-1"),
         },
         ..Comment::default()
     }
+}
+
+pub(crate) async fn may_write(rest: &Rest, pull: &PullRef, person: &Person) -> Result<bool> {
+    let access: Value = rest
+        .get(&format!(
+            "/repos/{}/collaborators/{}/permission",
+            pull.repository,
+            encode_path(&person.id)
+        ))
+        .await?;
+    Ok(matches!(
+        access["permission"].as_str(),
+        Some("write" | "admin" | "owner")
+    ))
 }
 
 pub(crate) async fn issue(
@@ -113,7 +139,7 @@ pub(crate) async fn pull_request(rest: &Rest, pull: &PullRef) -> Result<PullRequ
     Ok(PullRequest {
         title,
         description: body.unwrap_or_default(),
-        author: user.map(|user| user.login).unwrap_or_default(),
+        author: person(&json!({ "login": user.map(|user| user.login) })),
         open: state == "open",
         draft,
         from_fork,

@@ -158,7 +158,7 @@ impl Engine {
         .await;
 
         progress(Progress::Blending);
-        let mut findings = checked;
+        let mut findings = checked.clone();
         let failure = vulnerable
             .and_then(|checked| checked.map(|vulnerable| findings.extend(vulnerable)).err());
         findings.extend(
@@ -182,6 +182,7 @@ impl Engine {
             runs,
             summary,
             blended,
+            checked,
             warnings: desk.warnings(),
             without_agents,
         }
@@ -225,6 +226,10 @@ impl Engine {
                 .saturating_sub(report.findings.len()),
         };
         let blended = blender.blend(findings).await?;
+        report
+            .ledger
+            .iter_mut()
+            .for_each(|ledger| ledger.add(&blended.findings));
         report.findings.extend(blended.findings);
         report.dropped.extend(blended.dropped);
         Ok(report)

@@ -7,12 +7,16 @@ mod answer;
 mod audit;
 mod blend;
 mod budget;
+mod chat;
 mod checks;
+mod convergence;
 mod conversation;
 mod desk;
 mod engine;
 mod knowledge;
+mod learning;
 mod material;
+mod novelty;
 mod outcome;
 mod panel;
 mod parts;
@@ -28,12 +32,15 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 pub use budget::{Budget, Spend, Standing};
+pub use chat::{Answer, Talk};
 pub use checks::Osv;
+use deputy_core::ledger::Ledger;
 use deputy_core::sarif::SarifResult;
 use deputy_core::settings::Pattern;
 use deputy_core::ticket::Tickets;
 use deputy_git::Repository;
 pub use engine::{Engine, Located};
+pub use learning::Precedent;
 pub use repository_settings::RepositorySettings;
 pub use retrieval::Retrieval;
 pub use tools::WebSearch;
@@ -67,6 +74,8 @@ pub struct Request {
     pub focus: String,
     /// Review the files as they are, not a change to them.
     pub is_audit: bool,
+    /// Read again what earlier reviews have read.
+    pub is_full: bool,
     /// Agents answer in form at once. For measuring what reflection earns.
     pub skips_reflection: bool,
 }
@@ -76,6 +85,10 @@ pub struct Request {
 pub struct History {
     /// Of the findings that were posted.
     pub fingerprints: HashSet<String>,
+    /// `None` for a review that will not be posted.
+    pub ledger: Option<Ledger>,
+    /// From the repository's other pull requests.
+    pub precedents: Arc<[Precedent]>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -10,6 +10,7 @@ use deputy_index::{Context, ContextChunk, FileView};
 use deputy_llm::Block;
 use minijinja::context;
 
+use crate::convergence::Convergence;
 use crate::retrieval::Codebase;
 use crate::{Retrieval, Subject, parts, prompts, tickets};
 
@@ -26,6 +27,7 @@ pub(crate) struct Material {
     pub change: Change,
     /// The riskiest first.
     pub parts: Vec<Part>,
+    pub convergence: Option<Convergence>,
     pub warnings: Vec<String>,
 }
 
@@ -130,10 +132,12 @@ pub(crate) fn gather(
             .iter()
             .flat_map(|codebase| codebase.warnings.clone()),
     );
+    let convergence = Convergence::begin(subject, &change)?;
     let (Some(room), Some(codebase)) = (brief.room, codebase) else {
         return Ok(Material {
             change,
             parts: Vec::new(),
+            convergence,
             warnings,
         });
     };
@@ -141,10 +145,12 @@ pub(crate) fn gather(
 
     let introduction = introduce(subject, &brief.kinds_of_bug, room / 8);
     let list_bytes = (room / 16).min(4000);
+    let mut options = settings.values.review.clone();
+    options
+        .instructions
+        .extend(settings.notes.iter().map(|note| format!("\n- {note}")));
     let guidance = |paths: &[String], most_bytes: usize| {
-        settings
-            .knowledge
-            .guidance(&settings.values.review, paths, most_bytes)
+        settings.knowledge.guidance(&options, paths, most_bytes)
     };
     let guidance_bytes = guidance(
         &change.paths().map(str::to_owned).collect::<Vec<_>>(),
@@ -165,7 +171,13 @@ pub(crate) fn gather(
         .sum::<usize>()
         .min(MOST_TICKET_BYTES)
         .min(room / 4);
-    let room = room - tickets_bytes;
+    let has_past = subject
+        .history
+        .ledger
+        .as_ref()
+        .is_some_and(|ledger| !ledger.patches.is_empty() || !ledger.entries.is_empty());
+    let earlier_bytes = if has_past { (room / 6).min(16_000) } else { 0 };
+    let room = room - tickets_bytes - earlier_bytes;
     let budget_bytes = settings.values.review.context_budget * BYTES_PER_TOKEN;
     let docs_bytes = if brief.wants_docs {
         (budget_bytes / 4).min(room / 12)
@@ -174,8 +186,14 @@ pub(crate) fn gather(
     };
     let room = room - docs_bytes;
 
+    let mut unread = index.views(&change);
+    unread.retain(|view| {
+        convergence
+            .as_ref()
+            .is_none_or(|earlier| earlier.needs_reading(&view.diff.path))
+    });
     let groups = parts::group(
-        index.views(&change),
+        unread,
         &|path| index.imports_of(path),
         (room - budget_bytes.min(room / 3)).min(LARGEST_PART_BYTES),
     );
@@ -223,9 +241,15 @@ pub(crate) fn gather(
                 )
             })
             .collect();
+        let earlier = convergence.as_ref().filter(|_| has_past).map(|earlier| {
+            earlier.brief(
+                &views.iter().map(|view| view.diff).collect::<Vec<_>>(),
+                earlier_bytes,
+            )
+        });
         parts.push(Part {
             number,
-            opening: prompts::render("opening.md", context! { introduction, guidance, diff => diff.trim_end(), elsewhere => shorten(&elsewhere, list_bytes), checked => shorten(checked.trim_end(), list_bytes) }),
+            opening: prompts::render("opening.md", context! { introduction, guidance, earlier, diff => diff.trim_end(), elsewhere => shorten(&elsewhere, list_bytes), checked => shorten(checked.trim_end(), list_bytes) }),
             code: excerpts("code.md", &context.chunks),
             docs: excerpts("docs.md", &docs),
             tickets: tickets::lay_out(&subject.tickets.read, &format!("{} {diff}", subject.title), tickets_bytes),
@@ -235,6 +259,7 @@ pub(crate) fn gather(
     Ok(Material {
         change,
         parts,
+        convergence,
         warnings,
     })
 }

@@ -2,9 +2,11 @@
 
 use deputy_core::report::{Failure, FileOutcome, FileReport, Outcome, Report, Summary};
 use deputy_core::secrets;
-use deputy_core::text::count_of;
+use deputy_core::text::{count_of, shorten};
 
-use deputy_core::finding::Stage;
+use std::collections::HashSet;
+
+use deputy_core::finding::{Finding, Stage};
 use deputy_core::ticket::RequirementStatus;
 
 use crate::blend::Blended;
@@ -13,6 +15,7 @@ use crate::material::Material;
 use crate::panel::{AgentRun, SummaryRun};
 use crate::{Subject, tickets};
 
+const LONGEST_KEPT_SUMMARY: usize = 3000;
 const BUSINESS: &str = "business";
 
 impl AgentRun {
@@ -39,6 +42,8 @@ pub(crate) struct Proceedings<'a> {
     pub runs: Vec<AgentRun>,
     pub summary: Option<SummaryRun>,
     pub blended: Blended,
+    /// All that the static checks found, posted or not.
+    pub checked: Vec<Finding>,
     pub warnings: Vec<String>,
     /// Why no agent could run, if none could.
     pub without_agents: Option<&'a str>,
@@ -52,6 +57,7 @@ impl Proceedings<'_> {
             runs,
             summary,
             mut blended,
+            checked,
             warnings,
             without_agents,
         } = self;
@@ -99,6 +105,37 @@ impl Proceedings<'_> {
                 .filter(|requirement| requirement.status == RequirementStatus::NotMet);
             unmet.for_each(|requirement| requirement.status = RequirementStatus::NotCheckable);
         }
+        let ledger = material.convergence.as_ref().map(|earlier| {
+            let stopped: HashSet<&String> = runs
+                .iter()
+                .filter(|run| run.harvest.stop.is_some())
+                .flat_map(|run| &material.parts[run.part].paths)
+                .collect();
+            let read = material
+                .parts
+                .iter()
+                .flat_map(|part| &part.paths)
+                .filter(|path| !stopped.contains(path))
+                .map(String::as_str)
+                .collect();
+            let mut ledger = earlier.conclude(&material.change, &read, &checked, &mut blended);
+            if text.is_empty() && !all_failed {
+                text.clone_from(&ledger.summary);
+            }
+            if !text.is_empty() {
+                ledger.summary = shorten(&text, LONGEST_KEPT_SUMMARY).into_owned();
+            }
+            requirements = tickets::brought_up_to_date(
+                &ledger.requirements,
+                std::mem::take(&mut requirements),
+                &subject.tickets.read,
+            );
+            (ledger.requirements, ledger.block_on) = (
+                requirements.clone(),
+                subject.settings.values.review.block_on,
+            );
+            ledger
+        });
         let files = files(material, &runs);
         blended
             .dropped
@@ -115,6 +152,7 @@ impl Proceedings<'_> {
             files,
             tickets: subject.tickets.read.clone(),
             requirements,
+            ledger,
             usage: subject.budget.spent(),
             usage_by_step: subject.budget.spent_by_step(),
             warnings: failures
@@ -173,6 +211,13 @@ fn files(material: &Material, runs: &[AgentRun]) -> Vec<FileReport> {
             .filter(|runs| !runs.iter().any(|run| run.was_of_use()))
             .collect();
         let (status, reason) = match missed.len() {
+            _ if material
+                .convergence
+                .as_ref()
+                .is_some_and(|earlier| !earlier.needs_reading(&file.path)) =>
+            {
+                (FileOutcome::Reviewed, "earlier, and unchanged since")
+            }
             _ if own.is_empty() => (FileOutcome::Reviewed, "by the static checks only"),
             0 if own.iter().any(|run| run.is_capped()) => (
                 FileOutcome::Reviewed,

@@ -14,6 +14,8 @@ use crate::knowledge::Knowledge;
 pub struct RepositorySettings {
     pub values: ReviewSettings,
     pub warnings: Vec<String>,
+    /// What people have asked us to remember.
+    pub notes: Vec<String>,
     pub(crate) knowledge: Arc<Knowledge>,
 }
 
@@ -34,6 +36,7 @@ impl RepositorySettings {
             Ok(Self {
                 values,
                 warnings,
+                notes: Vec::new(),
                 knowledge: Arc::new(knowledge),
             })
         })

@@ -163,3 +163,28 @@ pub(crate) fn requirements<'a>(
     requirements.truncate(MOST_REQUIREMENTS);
     requirements
 }
+
+/// A later review sees only what is new, so what it cannot check stays as it was.
+pub(crate) fn brought_up_to_date(
+    earlier: &[Requirement],
+    mut now: Vec<Requirement>,
+    tickets: &[Ticket],
+) -> Vec<Requirement> {
+    if now.is_empty() {
+        return earlier
+            .iter()
+            .filter(|old| tickets.iter().any(|ticket| ticket.name == old.source))
+            .cloned()
+            .collect();
+    }
+    for requirement in now
+        .iter_mut()
+        .filter(|requirement| requirement.status == RequirementStatus::NotCheckable)
+    {
+        requirement.status = earlier
+            .iter()
+            .find(|old| old.text == requirement.text)
+            .map_or(requirement.status, |old| old.status);
+    }
+    now
+}

@@ -6,7 +6,7 @@ use axum::extract::{DefaultBodyLimit, Path, Query, Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::Response;
-use axum::routing::{get, post};
+use axum::routing::{delete, get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -21,6 +21,9 @@ pub(crate) fn router(services: &Arc<Services>) -> Router<Arc<Services>> {
     Router::new()
         .route("/reviews", get(reviews))
         .route("/reviews/{id}", get(review))
+        .route("/findings", get(findings))
+        .route("/notes", get(notes))
+        .route("/notes/{id}", delete(delete_note))
         .route(
             "/sarif",
             post(sarif::receive).layer(DefaultBodyLimit::max(LARGEST_SARIF)),
@@ -57,6 +60,10 @@ async fn require_admin(
 struct Page {
     before: Option<String>,
     limit: Option<u32>,
+    #[serde(default)]
+    offset: u32,
+    #[serde(default)]
+    all: bool,
 }
 
 async fn reviews(
@@ -68,6 +75,7 @@ async fn reviews(
         .reviews(
             page.before.as_deref(),
             page.limit.unwrap_or(50).clamp(1, 500),
+            page.all,
         )
         .await?;
     Ok(Json(json!({ "reviews": reviews })))
@@ -85,4 +93,29 @@ async fn review(
     let mut review = json!(row);
     review["report"] = json!(report);
     Ok(Json(review))
+}
+
+async fn findings(
+    State(services): State<Arc<Services>>,
+    Query(page): Query<Page>,
+) -> Result<Json<Value>, Refusal> {
+    Ok(Json(
+        json!({ "findings": services.store.findings(page.limit.unwrap_or(50).clamp(1, 500), page.offset).await? }),
+    ))
+}
+
+async fn notes(State(services): State<Arc<Services>>) -> Result<Json<Value>, Refusal> {
+    Ok(Json(json!({ "notes": services.store.notes(None).await? })))
+}
+
+async fn delete_note(
+    State(services): State<Arc<Services>>,
+    Path(id): Path<String>,
+) -> Result<StatusCode, Refusal> {
+    services
+        .store
+        .delete_note(&id)
+        .await?
+        .then_some(StatusCode::NO_CONTENT)
+        .ok_or_else(|| Refusal(StatusCode::NOT_FOUND, "no note has this id".to_owned()))
 }

@@ -1,7 +1,6 @@
 //! Takes SARIF from a user's CI, before or after the review of its commit.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Json;
 use axum::body::Bytes;
@@ -9,7 +8,7 @@ use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use deputy_forge::{Trigger, is_repository_name};
-use deputy_store::{NewDelivery, PullKey};
+use deputy_store::PullKey;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -72,19 +71,12 @@ pub(crate) async fn receive(
             .ok()?
             .installation
     });
-    let event = json!(StoredEvent {
-        trigger: Trigger::Sarif,
-        installation
-    })
-    .to_string();
     let id = store
-        .receive(&NewDelivery {
+        .receive(&StoredEvent::new(Trigger::Sarif, installation).delivery(
             pull,
-            forge_delivery_id: format!("sarif-{upload}"),
+            format!("sarif-{upload}"),
             head,
-            event,
-            delay: Duration::ZERO,
-        })
+        ))
         .await?;
     Ok((
         StatusCode::ACCEPTED,

@@ -42,7 +42,9 @@ impl Hosted<'_> {
             tickets: Arc::default(),
             budget: Budget::new(&settings.limits, self.standing()),
             history: History {
-                fingerprints: posted.fingerprints.clone(),
+                fingerprints: posted.findings.keys().cloned().collect(),
+                ledger: Some(posted.ledger.clone()),
+                precedents: Arc::default(),
             },
         })
     }

@@ -7,8 +7,8 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
-use deputy_forge::{Event, Trigger, WebhookError, read_webhook};
-use deputy_store::{NewDelivery, PullKey};
+use deputy_forge::{Comment, Event, Trigger, WebhookError, read_webhook};
+use deputy_store::{DeliveryKind, NewDelivery, PullKey};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -16,10 +16,47 @@ use crate::routes::Refusal;
 use crate::services::Services;
 
 /// What a job needs of a webhook beyond its pull request and head. Stored: add fields only.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct StoredEvent {
     pub trigger: Trigger,
     pub installation: Option<u64>,
+    #[serde(default)]
+    pub comment: Option<Comment>,
+    /// These two are for a review that was asked for.
+    #[serde(default)]
+    pub is_full: bool,
+    #[serde(default)]
+    pub focus: String,
+}
+
+impl StoredEvent {
+    pub fn new(trigger: Trigger, installation: Option<u64>) -> Self {
+        Self {
+            trigger,
+            installation,
+            comment: None,
+            is_full: false,
+            focus: String::new(),
+        }
+    }
+
+    /// To be run at once.
+    pub fn delivery(&self, pull: PullKey, forge_delivery_id: String, head: String) -> NewDelivery {
+        let kind = match self.trigger {
+            Trigger::Comment => DeliveryKind::Chat,
+            Trigger::Asked => DeliveryKind::Asked,
+            Trigger::Threads | Trigger::Merged => DeliveryKind::Refresh,
+            _ => DeliveryKind::Review,
+        };
+        NewDelivery {
+            kind,
+            pull,
+            forge_delivery_id,
+            head,
+            event: json!(self).to_string(),
+            delay: Duration::ZERO,
+        }
+    }
 }
 
 pub(crate) async fn receive(
@@ -58,35 +95,42 @@ pub(crate) async fn receive(
             Json(json!({ "status": "ignored", "reason": reason })),
         ))
     };
-    let (pull, head, trigger) = match delivery.event {
-        Event::Ignored(event) => return ignored(format!("`{event}` calls for no review")),
-        Event::Review { pull, .. } if !forge.serves(&pull.repository) => {
-            return ignored("the repository's owner is not among this forge's `owners`".to_owned());
-        }
+    let (pull, head, trigger, comment) = match delivery.event {
+        Event::Ignored(event) => return ignored(format!("`{event}` calls for nothing")),
         Event::Review {
             pull,
             head,
             trigger,
-        } => (pull, head, trigger),
+        } => (pull, head, trigger, None),
+        Event::Comment { pull, comment } => (pull, String::new(), Trigger::Comment, Some(comment)),
+        Event::Threads { pull } => (pull, String::new(), Trigger::Threads, None),
+        Event::Merged { pull } => (pull, String::new(), Trigger::Merged, None),
     };
+    if !forge.serves(&pull.repository) {
+        return ignored("the repository's owner is not among this forge's `owners`".to_owned());
+    }
+    let delay = Duration::from_secs(if trigger == Trigger::Pushed {
+        services.settings.queue.debounce_secs
+    } else {
+        0
+    });
+    let key = PullKey {
+        forge: name,
+        repository: pull.repository,
+        number: pull.number as i64,
+    };
+    if matches!(trigger, Trigger::Threads | Trigger::Merged)
+        && services.store.latest_report(&key).await?.is_none()
+    {
+        return ignored("this pull request has not been reviewed".to_owned());
+    }
     let new = NewDelivery {
-        event: json!(StoredEvent {
-            trigger,
-            installation: pull.installation
-        })
-        .to_string(),
-        pull: PullKey {
-            forge: name,
-            repository: pull.repository,
-            number: pull.number as i64,
-        },
-        forge_delivery_id: delivery.id,
-        head,
-        delay: Duration::from_secs(if trigger == Trigger::Pushed {
-            services.settings.queue.debounce_secs
-        } else {
-            0
-        }),
+        delay,
+        ..StoredEvent {
+            comment,
+            ..StoredEvent::new(trigger, pull.installation)
+        }
+        .delivery(key, delivery.id, head)
     };
     // A forge that hangs up must not cancel the write.
     let storing = tokio::spawn(async move { services.store.receive(&new).await });

@@ -15,6 +15,7 @@ pub struct PullKey {
 
 #[derive(Debug, Clone)]
 pub struct NewDelivery {
+    pub kind: DeliveryKind,
     pub pull: PullKey,
     pub forge_delivery_id: String,
     pub head: String,
@@ -25,6 +26,7 @@ pub struct NewDelivery {
 
 #[derive(Debug, Clone)]
 pub struct Delivery {
+    pub kind: DeliveryKind,
     pub id: String,
     pub pull: PullKey,
     pub head: String,
@@ -35,10 +37,36 @@ pub struct Delivery {
     pub status_handle: Option<String>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DeliveryKind {
+    /// A newer one of this kind takes its place.
+    Review,
+    /// A review that someone asked for.
+    Asked,
+    /// Brings the summary, the status and the record of findings up to date.
+    Refresh,
+    Chat,
+}
+
+impl DeliveryKind {
+    const ALL: [Self; 4] = [Self::Review, Self::Asked, Self::Refresh, Self::Chat];
+
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Review => "review",
+            Self::Asked => "asked",
+            Self::Refresh => "refresh",
+            Self::Chat => "chat",
+        }
+    }
+}
+
 /// The ways in which a delivery ends. Until then it is "waiting" or "running".
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DeliveryState {
     Reviewed,
+    /// For the jobs that are not reviews.
+    Done,
     Skipped,
     Failed,
 }
@@ -48,8 +76,8 @@ impl Store {
     pub async fn receive(&self, delivery: &NewDelivery) -> Result<Option<String>> {
         let mut transaction = self.begin().await?;
         let id: Option<String> = sqlx::query_scalar(
-            "INSERT INTO deliveries (id, forge, forge_delivery_id, repository, number, head, event, state, received_at, due_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, 'waiting', $8, $8)
+            "INSERT INTO deliveries (id, forge, forge_delivery_id, repository, number, head, event, state, received_at, due_at, kind)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, 'waiting', $8, $8, $9)
              ON CONFLICT (forge, forge_delivery_id) DO UPDATE SET state = 'waiting', detail = '', attempts = 0, finished_at = NULL
              WHERE deliveries.state = 'failed'
              RETURNING id",
@@ -61,8 +89,7 @@ impl Store {
         .bind(delivery.pull.number)
         .bind(&delivery.head)
         .bind(&delivery.event)
-        .bind(now())
-        .fetch_optional(&mut *transaction)
+        .bind(now()).bind(delivery.kind.as_str()).fetch_optional(&mut *transaction)
         .await?;
         if let Some(id) = &id {
             queue::enqueue(&mut transaction, id, delivery.delay).await?;
@@ -81,7 +108,12 @@ impl Store {
         .fetch_optional(&self.pool)
         .await?;
         let Some(row) = row else { return Ok(None) };
+        let kind: String = row.try_get("kind")?;
         Ok(Some(Delivery {
+            kind: DeliveryKind::ALL
+                .into_iter()
+                .find(|known| known.as_str() == kind)
+                .unwrap_or(DeliveryKind::Review),
             id: id.to_owned(),
             pull: PullKey {
                 forge: row.try_get("forge")?,
@@ -117,9 +149,9 @@ impl Store {
         Ok(())
     }
 
-    /// The newest unfinished delivery for the same pull request, if it came after this one.
+    /// The newest unfinished review of the same pull request, if it came after this one.
     pub async fn newer_delivery(&self, delivery: &Delivery) -> Result<Option<String>> {
-        let newest = "SELECT id FROM deliveries WHERE forge = $1 AND repository = $2 AND number = $3 AND id > $4 AND finished_at IS NULL ORDER BY id DESC LIMIT 1";
+        let newest = "SELECT id FROM deliveries WHERE forge = $1 AND repository = $2 AND number = $3 AND id > $4 AND kind = 'review' AND finished_at IS NULL ORDER BY id DESC LIMIT 1";
         let PullKey {
             forge,
             repository,
@@ -148,6 +180,7 @@ impl Store {
     pub async fn finish(&self, lease: Lease, state: DeliveryState, detail: &str) -> Result<()> {
         let state = match state {
             DeliveryState::Reviewed => "reviewed",
+            DeliveryState::Done => "done",
             DeliveryState::Skipped => "skipped",
             DeliveryState::Failed => "failed",
         };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sqlx::SqliteConnection;
 
-use crate::{Delivery, Result, Store, after, new_id, now, queue};
+use crate::{Delivery, DeliveryKind, Result, Store, after, new_id, now, queue};
 
 /// How long a delivery waits before it asks for a taken lease again.
 const BUSY_DELAY: Duration = Duration::from_millis(500);
@@ -30,8 +30,8 @@ impl Store {
             .execute(&mut *transaction)
             .await?;
         let (holder, held_for): (String, String) = sqlx::query_as(
-            "INSERT INTO leases (forge, repository, number, holder, delivery_id, expires_at) VALUES ($1, $2, $3, $4, $5, $6)
-             ON CONFLICT (forge, repository, number) DO UPDATE SET holder = leases.holder
+            "INSERT INTO leases (forge, repository, number, holder, delivery_id, expires_at, lane) VALUES ($1, $2, $3, $4, $5, $6, $7)
+             ON CONFLICT (forge, repository, number, lane) DO UPDATE SET holder = leases.holder
              RETURNING holder, delivery_id",
         )
         .bind(&delivery.pull.forge)
@@ -39,7 +39,7 @@ impl Store {
         .bind(delivery.pull.number)
         .bind(&lease.holder)
         .bind(&delivery.id)
-        .bind(after(term))
+        .bind(after(term)).bind(if delivery.kind == DeliveryKind::Chat { "chat" } else { "review" })
         .fetch_one(&mut *transaction)
         .await?;
         if held_for != delivery.id {

@@ -1,7 +1,9 @@
 //! SQL and the queue. apalis hands out jobs; our own tables decide what is due, what is done and
 //! who may post. No transaction outlasts a call, because SQLite has one writer.
 
+mod chat;
 mod deliveries;
+mod findings;
 mod leases;
 mod queue;
 mod reports;
@@ -12,9 +14,11 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use apalis_sqlite::SqliteStorage;
-pub use deliveries::{Delivery, DeliveryState, NewDelivery, PullKey};
+pub use chat::Note;
+pub use deliveries::{Delivery, DeliveryKind, DeliveryState, NewDelivery, PullKey};
+pub use findings::{Feedback, FindingRow};
 pub use leases::Lease;
-pub use reports::{NewReport, ReviewRow};
+pub use reports::{NewReport, ReviewRow, StoredReport};
 pub use sarif::Upload;
 use sqlx::SqlitePool;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};

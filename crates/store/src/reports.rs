@@ -13,10 +13,18 @@ pub struct NewReport<'a> {
     pub report: &'a Report,
 }
 
+#[derive(Debug, Clone)]
+pub struct StoredReport {
+    pub delivery_id: String,
+    pub target_branch: String,
+    pub report: Report,
+}
+
 /// One delivery and what came of it. The API shows these fields.
 #[derive(Debug, Clone, Serialize, sqlx::FromRow)]
 pub struct ReviewRow {
     pub id: String,
+    pub kind: String,
     pub forge: String,
     pub repository: String,
     pub number: i64,
@@ -33,7 +41,7 @@ pub struct ReviewRow {
 macro_rules! select_reviews {
     ($rest:literal) => {
         concat!(
-            "SELECT id, forge, repository, number, coalesce(reports.head, deliveries.head) AS head, title, state, detail, outcome, attempts, received_at, finished_at
+            "SELECT id, kind, forge, repository, number, coalesce(reports.head, deliveries.head) AS head, title, state, detail, outcome, attempts, received_at, finished_at
              FROM deliveries LEFT JOIN reports ON delivery_id = id ",
             $rest
         )
@@ -58,34 +66,36 @@ impl Store {
         Ok(())
     }
 
-    /// A report on this very change that is worth posting again.
-    pub async fn usable_report(
-        &self,
-        pull: &PullKey,
-        head: &str,
-        target_branch: &str,
-    ) -> Result<Option<Report>> {
-        let json: Option<String> = sqlx::query_scalar(
-            "SELECT report FROM reports JOIN deliveries ON delivery_id = id
-             WHERE forge = $1 AND repository = $2 AND number = $3 AND reports.head = $4 AND target_branch = $5 AND outcome <> 'failed'
-             ORDER BY created_at DESC LIMIT 1",
-        )
-        .bind(&pull.forge)
-        .bind(&pull.repository)
-        .bind(pull.number)
-        .bind(head)
-        .bind(target_branch)
-        .fetch_optional(&self.pool)
-        .await?;
-        Ok(json.as_deref().map(serde_json::from_str).transpose()?)
+    /// The pull request's newest report. An older one does not know what was posted since.
+    pub async fn latest_report(&self, pull: &PullKey) -> Result<Option<StoredReport>> {
+        let row: Option<(String, String, String)> = sqlx::query_as(
+            "SELECT delivery_id, target_branch, report FROM reports JOIN deliveries ON delivery_id = id
+             WHERE forge = $1 AND repository = $2 AND number = $3 ORDER BY created_at DESC LIMIT 1",
+        ).bind(&pull.forge).bind(&pull.repository).bind(pull.number).fetch_optional(&self.pool).await?;
+        row.map(|(delivery_id, target_branch, json)| {
+            Ok(StoredReport {
+                delivery_id,
+                target_branch,
+                report: serde_json::from_str(&json)?,
+            })
+        })
+        .transpose()
     }
 
-    /// Newest first, starting after the review with the id `before`.
-    pub async fn reviews(&self, before: Option<&str>, limit: u32) -> Result<Vec<ReviewRow>> {
-        let page = sqlx::query_as(select_reviews!("WHERE id < $1 ORDER BY id DESC LIMIT $2"));
+    /// Newest first, starting after the review with the id `before`. `all` adds the jobs that are not reviews.
+    pub async fn reviews(
+        &self,
+        before: Option<&str>,
+        limit: u32,
+        all: bool,
+    ) -> Result<Vec<ReviewRow>> {
+        let page = sqlx::query_as(select_reviews!(
+            "WHERE id < $1 AND ($3 = 1 OR kind IN ('review', 'asked')) ORDER BY id DESC LIMIT $2"
+        ));
         Ok(page
             .bind(before.unwrap_or("z"))
             .bind(i64::from(limit))
+            .bind(i64::from(all))
             .fetch_all(&self.pool)
             .await?)
     }

@@ -17,6 +17,7 @@ async fn receive(store: &Store, forge_delivery_id: &str) -> Option<Delivery> {
         number: 1,
     };
     let new = NewDelivery {
+        kind: DeliveryKind::Review,
         pull,
         forge_delivery_id: forge_delivery_id.into(),
         head: "h".into(),

@@ -48,7 +48,7 @@ impl Hosted {
             json!({ "permission": "write" }),
         );
         let config = json!({ "url": format!("{}/webhooks/gitea", hosted.server.url), "content_type": "json", "secret": "s" });
-        hosted.api("POST", "hooks", json!({ "type": "gitea", "active": true, "events": ["pull_request"], "config": config }));
+        hosted.api("POST", "hooks", json!({ "type": "gitea", "active": true, "events": ["pull_request", "issue_comment"], "config": config }));
         hosted.push(repo, "main");
         hosted.push(repo, "change");
         wait_for("Gitea to see the push", || {
@@ -71,7 +71,7 @@ impl Hosted {
             "-c",
             &header,
             "push",
-            "-q",
+            "-qf",
             &format!("{}/author/{}.git", service("GITEA_URL"), self.name),
             branch,
         ]);
@@ -80,7 +80,14 @@ impl Hosted {
     /// Waits for this many deliveries, and returns the last.
     fn delivery(&self, count: usize) -> Value {
         wait_for("Gitea's webhook", || {
-            Some(self.server.settle()).filter(|reviews| reviews.len() >= count)
+            Some(
+                self.server
+                    .settle()
+                    .into_iter()
+                    .filter(|job| job["kind"] == "review")
+                    .collect::<Vec<_>>(),
+            )
+            .filter(|reviews| reviews.len() >= count)
         })
         .remove(0)
     }
@@ -183,4 +190,125 @@ fn a_draft_on_gitea_is_reviewed_once_its_title_says_it_is_ready() {
     hosted.api("PATCH", "pulls/1", json!({ "title": "Change" }));
     assert_eq!(hosted.delivery(2)["state"], "reviewed");
     assert_eq!(hosted.inline().len(), 1);
+}
+
+#[test]
+fn a_whole_pull_request_on_gitea() {
+    let repo = editing(&[5, 40, 80]);
+    let model = ScriptedModel::reporting(&[
+        comment("app.py", 5, "First fault."),
+        comment("app.py", 40, "Second fault."),
+        comment("app.py", 80, "Third fault."),
+    ]);
+    let hosted = Hosted::new("whole", &repo, &model);
+    hosted.api(
+        "POST",
+        "pulls",
+        json!({ "title": "Change", "head": "change", "base": "main" }),
+    );
+    hosted.delivery(1);
+    let top_level = || each(&hosted.api("GET", "issues/1/comments", Value::Null), "body");
+    let with = |words: &str| {
+        hosted
+            .inline()
+            .into_iter()
+            .filter(|comment| comment["body"].as_str().unwrap().contains(words))
+            .collect::<Vec<_>>()
+    };
+    let say = |line: u32, text: &str, answer: &str| {
+        hosted.api("POST", "pulls/1/reviews", json!({ "event": "COMMENT", "comments": [{ "path": "app.py", "new_position": line, "body": text }] }));
+        assert_eq!(
+            wait_for("the answer", || with(answer).pop())["position"],
+            line
+        );
+    };
+    say(5, "#dd why?", deputy_testkit::model::ANSWER);
+    let question = &with("#dd why?")[0]["id"];
+    assert_eq!(
+        each(
+            &hosted.api(
+                "GET",
+                &format!("issues/comments/{question}/reactions"),
+                Value::Null
+            ),
+            "content"
+        ),
+        ["eyes"]
+    );
+    say(40, "#dd ignore", "Declined.");
+    hosted.api(
+        "POST",
+        "issues/1/comments",
+        json!({ "body": "@deputy help" }),
+    );
+    wait_for("the help", || {
+        top_level()
+            .into_iter()
+            .find(|body| body.as_str().unwrap().contains("#dd remember"))
+    });
+    hosted.api(
+        "POST",
+        &format!(
+            "issues/comments/{}/reactions",
+            with("Third fault.")[0]["id"]
+        ),
+        json!({ "content": "-1" }),
+    );
+
+    model.report(&[
+        comment("app.py", 41, "Other words."),
+        comment("app.py", 81, "Yet other words."),
+    ]);
+    repo.commit(
+        "Fix",
+        &[(
+            "app.py",
+            &format!("import os\n{}", numbered(&[40, 80])).replace("compute(5)", "mended(5)"),
+        )],
+    );
+    hosted.push(&repo, "change");
+    hosted.delivery(2);
+    assert_has(&with("First fault.")[0]["body"], "**Fixed**");
+
+    let calls = model.calls().len();
+    crate::convergence::rebase(&repo);
+    hosted.push(&repo, "main");
+    hosted.push(&repo, "change");
+    assert_eq!(hosted.delivery(3)["outcome"], "complete");
+    assert_eq!(
+        (
+            model.calls().len(),
+            with("deputy:finding").len(),
+            with("deputy:answer").len(),
+            top_level().len()
+        ),
+        (calls, 3, 2, 3)
+    );
+    for expected in [
+        &repo.git(&["rev-parse", "HEAD"]),
+        "**Fixed**",
+        "**Declined**",
+        "[`app.py:82`]",
+    ] {
+        assert_has(&top_level()[0], expected);
+    }
+
+    wait_for("the merge check", || {
+        (hosted.api("GET", "pulls/1", Value::Null)["mergeable"] == true).then_some(())
+    });
+    hosted.api("POST", "pulls/1/merge", json!({ "Do": "merge" }));
+    let findings = wait_for("the merge", || {
+        Some(hosted.server.api("findings")["findings"].clone())
+            .filter(|findings| !findings[0]["acted_on"].is_null())
+    });
+    let sum = |field: &str| {
+        each(&findings, field)
+            .iter()
+            .map(|value| value.as_u64().unwrap())
+            .sum::<u64>()
+    };
+    assert_eq!(
+        [sum("acted_on"), sum("thumbs_down"), sum("replies")],
+        [1, 1, 2]
+    );
 }

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use deputy_core::finding::Finding;
 use deputy_core::report::Report;
 use deputy_core::sarif::{self, SarifResult};
 use deputy_core::settings::Settings;
@@ -61,6 +60,7 @@ pub async fn run(settings: &Settings, mut arguments: Review) -> Result<Exit, Fai
     }
     let request = Request {
         paths: arguments.paths,
+        is_full: arguments.focus.is_some(),
         focus: arguments.focus.unwrap_or_default(),
         is_audit,
         ..Request::default()
@@ -86,15 +86,22 @@ pub async fn run(settings: &Settings, mut arguments: Review) -> Result<Exit, Fai
     if let (true, Some(target), Some(state)) = (arguments.post, &target, &state) {
         target.post(state, &report).await?;
     }
-    let is_severe = |finding: &Finding| {
-        arguments
-            .fail_on
-            .is_some_and(|least| finding.severity >= least)
-    };
+    // A job that is run again must not pass because its findings were posted the first time.
+    let open = report
+        .ledger
+        .iter()
+        .flat_map(|ledger| ledger.open())
+        .map(|entry| entry.severity);
+    let worst = report
+        .findings
+        .iter()
+        .map(|finding| finding.severity)
+        .chain(open)
+        .max();
     Ok(
         match (
             report.failures.is_empty(),
-            report.findings.iter().any(is_severe),
+            arguments.fail_on.is_some() && worst >= arguments.fail_on,
         ) {
             (false, _) => Exit::PartFailed,
             (true, true) => Exit::Findings,

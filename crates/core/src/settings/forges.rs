@@ -23,6 +23,9 @@ pub struct ForgeSettings {
     api_url: Option<WebUrl>,
     #[serde(default)]
     pub owners: Vec<String>,
+    /// People who count as having write access, where the bot may not look that up.
+    #[serde(default)]
+    pub writers: Vec<String>,
     token: Option<Secret>,
     /// Of the Atlassian account, if `token` is an API token for Bitbucket Cloud.
     pub email: Option<String>,
@@ -68,6 +71,7 @@ impl ForgeSettings {
             url: Some(url),
             api_url,
             owners: Vec::new(),
+            writers: Vec::new(),
             token: Some(token),
             email: None,
             account: None,

@@ -23,6 +23,7 @@ pub struct Settings {
     pub models: BTreeMap<String, ModelSettings>,
     pub forges: BTreeMap<String, ForgeSettings>,
     pub trackers: BTreeMap<String, TrackerSettings>,
+    pub chat: ChatSettings,
     pub limits: LimitSettings,
     pub web_search: WebSearchSettings,
     pub osv: OsvSettings,
@@ -199,4 +200,23 @@ pub struct WebSearchSettings {
 pub struct OsvSettings {
     pub enabled: bool,
     pub url: Option<WebUrl>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ChatSettings {
+    /// Calls by one person in an hour.
+    #[schemars(range(min = 1))]
+    pub per_hour: u32,
+    /// Lets anyone who can comment ask questions, and ask for reviews and summaries.
+    pub allow_anyone: bool,
+}
+
+impl Default for ChatSettings {
+    fn default() -> Self {
+        Self {
+            per_hour: 30,
+            allow_anyone: false,
+        }
+    }
 }

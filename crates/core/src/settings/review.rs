@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::check::{Problem, Table, check, join_key, overlay, parse_toml, schema_of};
 use super::models::STEP_ROLES;
 use super::{Pattern, Settings};
+use crate::finding::Severity;
 
 pub const REPOSITORY_FILE: &str = ".deputy.toml";
 
@@ -57,6 +58,10 @@ pub struct ReviewOptions {
     pub rule_paths: Vec<Pattern>,
     /// Static checks and rules, by name.
     pub disabled_checks: Vec<String>,
+    /// The status fails while a finding this severe is open.
+    pub block_on: Option<Severity>,
+    /// Hold back findings like those that the team keeps declining.
+    pub learn: bool,
 }
 
 impl Default for ReviewOptions {
@@ -76,6 +81,8 @@ impl Default for ReviewOptions {
             path_instructions: BTreeMap::new(),
             rule_paths: ".deputy/rules".to_owned().try_into().into_iter().collect(),
             disabled_checks: Vec::new(),
+            block_on: None,
+            learn: true,
         }
     }
 }

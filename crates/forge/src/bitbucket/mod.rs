@@ -1,5 +1,6 @@
 //! Bitbucket Cloud.
 
+mod threads;
 pub(crate) mod webhook;
 
 use std::collections::{HashMap, HashSet};
@@ -164,7 +165,7 @@ impl Forge for Bitbucket {
             description: found
                 .need("/description")
                 .unwrap_or_else(|_| found.text("/summary/raw")),
-            author: person(&found["author"]).name,
+            author: person(&found["author"]),
             open: found["state"] == "OPEN",
             draft: found.is("/draft"),
             from_fork,
@@ -218,6 +219,7 @@ impl Forge for Bitbucket {
                         )
                     }),
                     is_resolved: first["resolution"].is_object(),
+                    ..Comment::default()
                 }),
             );
         }
@@ -325,6 +327,6 @@ pub(crate) fn build_state(state: State) -> &'static str {
     match state {
         State::Running => "INPROGRESS",
         State::Complete | State::Incomplete => "SUCCESSFUL",
-        State::Degraded | State::Failed => "FAILED",
+        State::Degraded | State::Failed | State::Blocked => "FAILED",
     }
 }

@@ -3,6 +3,8 @@
 use deputy_core::settings::ForgeKind;
 use serde_json::Value;
 
+use crate::Comment;
+use crate::json::Fields;
 use crate::webhook::{Dialect, Event, Layout, Reading, Trigger};
 
 pub(crate) const DIALECT: Dialect = Dialect {
@@ -26,6 +28,18 @@ fn event(name: &str, payload: &Value) -> Reading<Option<Event>> {
         "pullrequest:updated" | "pullrequest:push" => {
             LAYOUT.review(payload, Trigger::Pushed).map(Some)
         }
+        "pullrequest:comment_created" => {
+            let found = &payload["comment"];
+            let comment = Comment {
+                id: found.text("/id"),
+                body: found.text("/content/raw"),
+                author: super::person(found.get("user").unwrap_or(&payload["actor"])),
+                ..Comment::default()
+            };
+            LAYOUT.comment(payload, comment, found["parent"].is_object())
+        }
+        "pullrequest:comment_resolved" | "pullrequest:comment_reopened" => LAYOUT.threads(payload),
+        "pullrequest:fulfilled" => LAYOUT.merged(payload),
         _ => Ok(None),
     }
 }

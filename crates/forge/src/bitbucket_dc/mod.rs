@@ -1,5 +1,6 @@
 //! Bitbucket Data Center.
 
+mod threads;
 pub(crate) mod webhook;
 
 use std::collections::HashSet;
@@ -128,7 +129,7 @@ impl DataCenter {
     }
 
     /// An edit must name the version that it replaces.
-    async fn edit(&self, pull: &PullRef, id: &str, mut fields: Value) -> Result<()> {
+    async fn update(&self, pull: &PullRef, id: &str, mut fields: Value) -> Result<()> {
         let path = request(pull, &format!("/comments/{id}"));
         fields["version"] = self.rest.get::<Value>(&path).await?["version"].take();
         self.rest.write(Method::PUT, &path, &fields).await.map(drop)
@@ -180,7 +181,7 @@ impl Forge for DataCenter {
         Ok(PullRequest {
             title: found.text("/title"),
             description: found.text("/description"),
-            author: person(&found["author"]["user"]).name,
+            author: person(&found["author"]["user"]),
             open: found["state"] == "OPEN",
             draft: found.is("/draft"),
             from_fork,
@@ -238,6 +239,7 @@ impl Forge for DataCenter {
                         .number("/line")
                         .filter(|_| anchor["lineType"] != "REMOVED"),
                 )
+                .starting_at(anchor.number("/multilineMarker/startLine"))
             });
             let mut unread = vec![first];
             while let Some(comment) = unread.pop() {
@@ -254,6 +256,7 @@ impl Forge for DataCenter {
                     author,
                     place: place.clone(),
                     is_resolved: first.is("/threadResolved"),
+                    votes: threads::votes(comment),
                 }));
             }
         }
@@ -302,7 +305,7 @@ impl Forge for DataCenter {
 
     async fn put_comment(&self, pull: &PullRef, existing: Option<&str>, body: &str) -> Result<()> {
         match existing {
-            Some(id) => self.edit(pull, id, json!({ "text": body })).await,
+            Some(id) => self.update(pull, id, json!({ "text": body })).await,
             None => self
                 .rest
                 .write(

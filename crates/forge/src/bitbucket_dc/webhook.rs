@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::json::Fields;
 use crate::webhook::{Dialect, Event, Layout, Reading, Trigger};
+use crate::{Comment, markers};
 
 pub(crate) const DIALECT: Dialect = Dialect {
     // "Test connection" signs nothing, and makes us do nothing.
@@ -39,6 +40,24 @@ fn event(name: &str, payload: &Value) -> Reading<Option<Event>> {
         "pr:modified" if !payload.is("/pullRequest/draft") && payload["previousDraft"] != false => {
             Trigger::Ready
         }
+        "pr:comment:added" => {
+            let found = &payload["comment"];
+            let comment = Comment {
+                id: found.text("/id"),
+                body: found.text("/text"),
+                author: super::person(&found["author"]),
+                ..Comment::default()
+            };
+            return LAYOUT.comment(payload, comment, payload["commentParentId"].is_u64());
+        }
+        // Resolving a thread edits its first comment.
+        "pr:comment:edited"
+            if markers::marker_of(&payload.text("/comment/text"))
+                .is_some_and(|marker| marker.starts_with("finding")) =>
+        {
+            return LAYOUT.threads(payload);
+        }
+        "pr:merged" => return LAYOUT.merged(payload),
         _ => return Ok(None),
     };
     LAYOUT.review(payload, trigger).map(Some)

@@ -1,5 +1,6 @@
 //! Gitea.
 
+mod threads;
 pub(crate) mod webhook;
 
 use async_trait::async_trait;
@@ -189,6 +190,7 @@ impl Forge for Gitea {
             State::Complete | State::Incomplete => "success",
             State::Degraded => "warning",
             State::Failed => "error",
+            State::Blocked => "failure",
         };
         wire::post_status(&self.rest, pull, head, state, &status.description)
             .await

@@ -4,6 +4,7 @@ use deputy_core::settings::ForgeKind;
 use serde_json::Value;
 
 use crate::webhook::{Dialect, Event, Layout, Reading, Trigger, lacks};
+use crate::{Comment, wire};
 
 pub(crate) const DIALECT: Dialect = Dialect {
     is_authentic: |incoming, secret| incoming.is_signed("x-gitea-signature", "", secret),
@@ -22,6 +23,34 @@ const LAYOUT: Layout = Layout {
 fn event(name: &str, payload: &Value) -> Reading<Option<Event>> {
     match (name, payload["action"].as_str()) {
         ("pull_request", None) => Err(lacks("action")),
+        ("pull_request", Some("closed")) if payload["pull_request"]["merged"] == true => {
+            LAYOUT.merged(payload)
+        }
+        // A reply in a thread looks like any other comment.
+        ("issue_comment", Some("created"))
+            if payload["issue"]["pull_request"].is_object() || payload["is_pull"] == true =>
+        {
+            Layout {
+                number: "/issue/number",
+                ..LAYOUT
+            }
+            .comment(payload, wire::comment(&payload["comment"], ""), true)
+        }
+        // It names neither the comments nor their review.
+        (
+            "pull_request_comment" | "pull_request_approved" | "pull_request_rejected",
+            Some("reviewed"),
+        ) => {
+            let comment = Comment {
+                author: wire::person(&payload["sender"]),
+                body: payload["review"]["content"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .to_owned(),
+                ..Comment::default()
+            };
+            LAYOUT.comment(payload, comment, true)
+        }
         ("pull_request", Some(action)) => trigger(action, payload)
             .map(|trigger| LAYOUT.review(payload, trigger))
             .transpose(),

@@ -1,6 +1,7 @@
 //! GitHub and GitHub Enterprise Server, as an App or with a token.
 
 mod app;
+mod threads;
 pub(crate) mod webhook;
 
 use app::App;
@@ -49,6 +50,25 @@ struct Numbered {
 #[derive(Deserialize)]
 struct AppAccount {
     slug: String,
+}
+
+fn inline_comment(comment: &Value, login: &str) -> Comment {
+    // An outdated comment has no line.
+    let line = comment.number("/line");
+    Comment {
+        thread: comment
+            .number("/in_reply_to_id")
+            .map_or(comment.text("/id"), |first| first.to_string()),
+        place: Some(
+            Place::new(
+                comment.text("/path"),
+                line,
+                line.filter(|_| comment["side"] != "LEFT"),
+            )
+            .starting_at(comment.number("/start_line")),
+        ),
+        ..wire::comment(comment, login)
+    }
 }
 
 impl GitHub {
@@ -176,7 +196,7 @@ impl GitHub {
             State::Running => None,
             State::Complete => Some("success"),
             State::Incomplete | State::Degraded => Some("neutral"),
-            State::Failed => Some("failure"),
+            State::Failed | State::Blocked => Some("failure"),
         };
         if let Some(conclusion) = conclusion {
             (run["status"], run["conclusion"]) = ("completed".into(), conclusion.into());
@@ -241,20 +261,18 @@ impl Forge for GitHub {
             let inline: Vec<Value> = rest
                 .list(&pull.path("pulls", "/comments"), "per_page=100")
                 .await?;
-            let inline = inline.iter().map(|comment| {
-                let line = comment.number("/line").or(comment.number("/original_line"));
-                Comment {
-                    thread: comment
-                        .number("/in_reply_to_id")
-                        .map_or(comment.text("/id"), |first| first.to_string()),
-                    place: Some(Place::new(
-                        comment.text("/path"),
-                        line,
-                        line.filter(|_| comment["side"] != "LEFT"),
-                    )),
-                    ..wire::comment(comment, login)
-                }
-            });
+            let mut inline: Vec<Comment> = inline
+                .iter()
+                .map(|comment| inline_comment(comment, login))
+                .collect();
+            if inline.iter().any(|comment| comment.is_own) {
+                let threads = self.threads(&rest, pull).await?;
+                inline.iter_mut().for_each(|comment| {
+                    comment.is_resolved = threads
+                        .iter()
+                        .any(|thread| thread.is_resolved && thread.first_comment == comment.thread)
+                });
+            }
             Ok(top_level
                 .iter()
                 .map(|comment| wire::comment(comment, login))
@@ -317,6 +335,7 @@ impl Forge for GitHub {
             State::Running => "pending",
             State::Complete | State::Incomplete => "success",
             State::Degraded | State::Failed => "error",
+            State::Blocked => "failure",
         };
         self.authorized(pull, |rest| async move {
             wire::post_status(&rest, pull, head, state, &status.description).await

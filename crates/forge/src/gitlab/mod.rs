@@ -1,6 +1,7 @@
 //! GitLab, hosted and self-managed.
 
 mod position;
+mod threads;
 pub(crate) mod webhook;
 
 use async_trait::async_trait;
@@ -16,8 +17,8 @@ use tokio::sync::OnceCell;
 use crate::json::Fields;
 use crate::rest::{Rest, encode_path};
 use crate::{
-    Comment, Features, Forge, ForgeError, InlineComment, Person, Place, PullRef, PullRequest,
-    Result, STATUS_NAME, State, Status, Suggestions, issues,
+    Comment, Features, Forge, ForgeError, InlineComment, Person, PullRef, PullRequest, Result,
+    STATUS_NAME, State, Status, Suggestions, issues,
 };
 
 const DEVELOPER: u64 = 30;
@@ -141,7 +142,7 @@ impl Forge for GitLab {
             draft: found.is("/draft") || found.is("/work_in_progress"),
             from_fork,
             by_member: !from_fork || self.is_developer(pull, &author.id).await?,
-            author: author.name,
+            author,
             is_public: target["visibility"] != "private",
             head: found.need("/sha")?,
             head_ref: format!("refs/merge-requests/{}/head", pull.number),
@@ -169,13 +170,7 @@ impl Forge for GitLab {
             .await?
         {
             let first = &discussion["notes"][0];
-            let place = first["position"].is_object().then(|| {
-                Place::new(
-                    first.text("/position/new_path"),
-                    first.number("/position/old_line"),
-                    first.number("/position/new_line"),
-                )
-            });
+            let place = position::read(&first["position"]);
             // An internal note must not be quoted to everyone.
             let notes = discussion
                 .items("/notes")
@@ -189,6 +184,7 @@ impl Forge for GitLab {
                 is_own: note["author"]["username"] == own.name,
                 place: place.clone(),
                 is_resolved: first.is("/resolved"),
+                ..Comment::default()
             }));
         }
         Ok(comments)
@@ -249,7 +245,7 @@ impl Forge for GitLab {
         let state = match status.state {
             State::Running => "running",
             State::Complete | State::Incomplete => "success",
-            State::Degraded | State::Failed => "failed",
+            State::Degraded | State::Failed | State::Blocked => "failed",
         };
         let body = json!({ "name": STATUS_NAME, "state": state, "description": shorten(&status.description, 255) });
         self.rest

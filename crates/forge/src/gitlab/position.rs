@@ -4,7 +4,8 @@ use aws_lc_rs::digest;
 use deputy_core::diff::{DiffLine, Side};
 use serde_json::{Value, json};
 
-use crate::InlineComment;
+use crate::json::Fields;
+use crate::{InlineComment, Place};
 
 /// The three commits that name one version of a merge request's diff.
 pub(super) struct Version {
@@ -49,4 +50,15 @@ fn add_numbers(fields: &mut Value, line: DiffLine) {
     if line.only_in != Some(Side::Old) {
         fields["new_line"] = line.new.into();
     }
+}
+
+pub(super) fn read(position: &Value) -> Option<Place> {
+    let place = Place::new(
+        position.text("/new_path"),
+        position.number("/old_line"),
+        position.number("/new_line"),
+    );
+    position
+        .is_object()
+        .then(|| place.starting_at(position.number("/line_range/start/new_line")))
 }

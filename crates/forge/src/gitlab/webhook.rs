@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::json::Fields;
 use crate::webhook::{Dialect, Event, Incoming, Layout, Reading, Trigger, lacks};
+use crate::{Comment, Person};
 
 pub(crate) const DIALECT: Dialect = Dialect {
     is_authentic,
@@ -56,7 +57,43 @@ fn is_authentic(incoming: &Incoming<'_>, secret: &Secret) -> bool {
 }
 
 fn event(name: &str, payload: &Value) -> Reading<Option<Event>> {
+    let object = &payload["object_attributes"];
     match name {
+        "Note Hook"
+            if object["noteable_type"] == "MergeRequest"
+                && !object.is("/system")
+                && !object.is("/internal")
+                && object["action"] != "update" =>
+        {
+            let author = Person {
+                id: object.text("/author_id"),
+                ..super::person(&payload["user"])
+            };
+            let comment = Comment {
+                id: object.text("/id"),
+                thread: object.text("/discussion_id"),
+                body: object.text("/note"),
+                author,
+                place: super::position::read(&object["position"]),
+                ..Comment::default()
+            };
+            Layout {
+                number: "/merge_request/iid",
+                ..LAYOUT
+            }
+            .comment(payload, comment, object["type"] == "DiffNote")
+        }
+        "Merge Request Hook" if object["action"] == "merge" => LAYOUT.merged(payload),
+        // Sent when the last open thread is resolved.
+        "Merge Request Hook"
+            if object["action"] == "update"
+                && trigger(payload).is_none()
+                && payload["changes"].as_object().is_some_and(|changes| {
+                    changes.is_empty() || changes.contains_key("blocking_discussions_resolved")
+                }) =>
+        {
+            LAYOUT.threads(payload)
+        }
         "Merge Request Hook" if !payload["object_attributes"].is_object() => {
             Err(lacks("object_attributes"))
         }

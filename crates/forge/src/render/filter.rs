@@ -28,7 +28,12 @@ static ACTIVE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Markdown that keeps its words, emphasis, lists and code, and can do nothing.
 pub(super) fn prose(text: &str) -> String {
-    let text = visible(text);
+    prose_suggesting(text, None)
+}
+
+/// The first block that is fenced as a suggestion gets this fence, if its code passes unchanged.
+pub(super) fn prose_suggesting(written: &str, mut suggestion: Option<&str>) -> String {
+    let text = visible(written);
     let mut lines = text.lines();
     let mut safe: Vec<String> = Vec::new();
     while let Some(line) = lines.next() {
@@ -48,7 +53,13 @@ pub(super) fn prose(text: &str) -> String {
             .collect();
         // Only we may offer a suggestion, on lines that we checked.
         let language = if opening[3].to_lowercase().starts_with("suggestion") {
-            ""
+            let code = code.join("\n");
+            suggestion
+                .take()
+                .filter(|_| {
+                    passes_unchanged(&code) && written.contains(&code) && !code.contains("[masked")
+                })
+                .unwrap_or_default()
         } else {
             &opening[3]
         };
@@ -58,7 +69,7 @@ pub(super) fn prose(text: &str) -> String {
 }
 
 /// The same on one line, for lists.
-pub(super) fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     prose_line(
         &visible(text)
             .split_whitespace()
@@ -77,7 +88,7 @@ pub(super) fn code_block(language: &str, code: &str) -> String {
     }
 }
 
-pub(super) fn code_span(code: &str) -> String {
+pub fn code_span(code: &str) -> String {
     let code = visible(code).replace('\n', " ");
     let ticks = "`".repeat(longest_backtick_run(&code) + 1);
     let padding = if ticks.len() > 1 { " " } else { "" };

@@ -2,17 +2,19 @@
 
 mod filter;
 mod page;
+pub mod reply;
 
 use deputy_core::diff::Side;
 use deputy_core::file_kind::extension;
 use deputy_core::finding::{Evidence, Finding, Placement, Stage};
+use deputy_core::ledger::{Entry, Life};
 use deputy_core::report::{FileOutcome, Outcome, Report};
 use deputy_core::text::{count_of, shorten};
 use filter::{code_block, code_span, one_line, passes_unchanged, prose};
 use page::Page;
 
 use crate::markers::hide;
-use crate::{Features, Forge, InlineComment, PullRef, Suggestions};
+use crate::{Features, Forge, InlineComment, Posted, PullRef, Suggestions};
 
 /// Escaping can make text five times as long, and it must still fit one comment.
 const LONGEST_DESCRIPTION: usize = 4000;
@@ -40,6 +42,7 @@ pub fn markdown(report: &Report, home: Option<(&dyn Forge, &PullRef)>) -> String
     .page(
         "### Findings",
         &report.findings.iter().collect::<Vec<_>>(),
+        &Posted::default(),
         "",
     )
 }
@@ -54,26 +57,17 @@ pub(crate) struct Renderer<'a> {
 impl Renderer<'_> {
     pub fn review_body(&self) -> String {
         format!(
-            "Diff Deputy's comments on {}.",
-            short_commit(&self.report.head)
+            "Diff Deputy's comments on {}.\n\n{}",
+            short_commit(&self.report.head),
+            hide(self.features, "review")
         )
     }
 
     pub fn inline(&self, finding: &Finding) -> InlineComment {
         let features = self.features;
         let spans_lines = finding.end_line > finding.line;
-        let above = finding.end_line - finding.line;
-        let fence = match features.suggestions {
-            _ if !finding.applicable
-                || spans_lines && !features.ranges
-                || above > MOST_SUGGESTED_LINES =>
-            {
-                None
-            }
-            Suggestions::None => None,
-            Suggestions::OfTheAnchor => Some("suggestion".to_owned()),
-            Suggestions::Counted => Some(format!("suggestion:-{above}+0")),
-        };
+        let fence = suggestion_fence(features, finding.end_line - finding.line)
+            .filter(|_| finding.applicable);
         let lines = if spans_lines && !features.ranges {
             format!(" · lines {} to {}", finding.line, finding.end_line)
         } else {
@@ -99,18 +93,25 @@ impl Renderer<'_> {
     }
 
     /// `refused` are inline findings that the forge would not take.
-    pub fn summary(&self, refused: &[&Finding], marker: &str) -> String {
+    pub fn summary(&self, refused: &[&Finding], posted: &Posted, marker: &str) -> String {
         self.page(
             "### Findings that have no place in the diff",
             refused,
+            posted,
             marker,
         )
     }
 
     /// Findings that are not inline, and those in `spelled_out`, stand whole under `heading`.
-    fn page(&self, heading: &str, spelled_out: &[&Finding], marker: &str) -> String {
+    fn page(
+        &self,
+        heading: &str,
+        spelled_out: &[&Finding],
+        posted: &Posted,
+        marker: &str,
+    ) -> String {
         let report = self.report;
-        let mut page = Page::new(self.features.longest_comment);
+        let mut page = Page::new(self.features.longest_comment - marker.len());
         page.add(format!(
             "## Diff Deputy\n\n**{}.** {}",
             report.headline(),
@@ -124,7 +125,7 @@ impl Renderer<'_> {
                 .map(|warning| format!("> - {}", one_line(warning))),
         );
         if report.outcome == Outcome::Failed {
-            page.add("This change has **not** been reviewed. Once the cause is mended, push again or reopen the pull request.".to_owned());
+            page.add("This change has **not** been reviewed. Once the cause is mended, write `#dd review` or push again.".to_owned());
         }
         page.add_prose(&report.summary.text);
 
@@ -138,17 +139,37 @@ impl Renderer<'_> {
         }
         for finding in elsewhere {
             page.add(format!(
-                "{} · {}\n\n{}",
+                "{} · {}{}\n\n{}",
                 label(finding),
                 self.link(finding),
+                self.state_of(finding),
                 self.explanation(finding, None)
             ));
         }
         page.add_list(
             "### Inline comments",
-            inline
-                .iter()
-                .map(|finding| format!("- {} · {}", label(finding), self.link(finding))),
+            inline.iter().map(|finding| {
+                format!(
+                    "- {} · {}{}",
+                    label(finding),
+                    self.link(finding),
+                    self.state_of(finding)
+                )
+            }),
+        );
+        let entries = report.ledger.iter().flat_map(|ledger| &ledger.entries);
+        let mut earlier: Vec<&Entry> = entries
+            .filter(|entry| {
+                report
+                    .findings
+                    .iter()
+                    .all(|finding| finding.fingerprint != entry.fingerprint)
+            })
+            .collect();
+        earlier.sort_by_key(|entry| (entry.state != Life::Open, std::cmp::Reverse(entry.severity)));
+        page.add_list(
+            "### Earlier findings",
+            earlier.into_iter().map(|entry| self.earlier(entry, posted)),
         );
         let requirements = report.requirements.iter().map(|requirement| {
             format!(
@@ -168,10 +189,8 @@ impl Renderer<'_> {
             page.add(format!("Read for this review: {}.", tickets.join(", ")));
         }
         for (stage, what) in [
-            (
-                Stage::AlreadySaid,
-                "on lines that we have already commented on",
-            ),
+            (Stage::AlreadySaid, "on lines that were reviewed before"),
+            (Stage::Learned, "like those that this team keeps declining"),
             (Stage::Cap, "beyond the limit of `review.max_comments`"),
         ] {
             if report.dropped_at(stage) > 0 {
@@ -194,6 +213,45 @@ impl Renderer<'_> {
             left_out.map(|file| format!("- {}: {}", code_span(&file.path), one_line(&file.reason))),
         );
         page.finish(self.report_url, marker)
+    }
+
+    fn state_of(&self, finding: &Finding) -> String {
+        let entry = self
+            .report
+            .ledger
+            .as_ref()
+            .and_then(|ledger| ledger.entry(&finding.fingerprint));
+        entry
+            .filter(|entry| entry.state != Life::Open)
+            .map_or(String::new(), |entry| {
+                format!(" · {}", entry.state.as_str())
+            })
+    }
+
+    /// One without a comment of its own would be lost if its words were not kept here.
+    fn earlier(&self, entry: &Entry, posted: &Posted) -> String {
+        let commit = if entry.side == Side::Old {
+            &self.report.base
+        } else {
+            &self.report.head
+        };
+        let place = if entry.state.is_over() || commit.is_empty() {
+            code_span(&entry.path)
+        } else {
+            self.line_link(&entry.location(), commit, &entry.path, entry.line)
+        };
+        let words =
+            if entry.state == Life::Open && !posted.findings.contains_key(&entry.fingerprint) {
+                format!(": {}", one_line(&entry.description))
+            } else {
+                String::new()
+            };
+        format!(
+            "- **{}** · {} · {} · {place}{words}",
+            capitalised(entry.state.as_str()),
+            entry.severity,
+            one_line(&entry.bucket)
+        )
     }
 
     fn facts(&self) -> String {
@@ -270,14 +328,26 @@ impl Renderer<'_> {
     }
 }
 
+/// For a fix of the commented line and this many above it. `None` if the forge cannot offer that.
+fn suggestion_fence(features: Features, above: u32) -> Option<String> {
+    match features.suggestions {
+        _ if above > 0 && !features.ranges || above > MOST_SUGGESTED_LINES => None,
+        Suggestions::None => None,
+        Suggestions::OfTheAnchor => Some("suggestion".to_owned()),
+        Suggestions::Counted => Some(format!("suggestion:-{above}+0")),
+    }
+}
+
 fn label(finding: &Finding) -> String {
-    let severity = finding.severity.to_string();
     format!(
-        "**{}{}** · {}",
-        severity[..1].to_uppercase(),
-        &severity[1..],
+        "**{}** · {}",
+        capitalised(&finding.severity.to_string()),
         one_line(&shorten(&finding.bucket, 60))
     )
+}
+
+fn capitalised(word: &str) -> String {
+    word[..1].to_uppercase() + &word[1..]
 }
 
 /// `suggestion` is the fence that offers the fix for one click.

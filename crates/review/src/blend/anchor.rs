@@ -7,6 +7,7 @@ use deputy_core::diff::{FileDiff, FileStatus, Side};
 use deputy_core::finding::{Finding, Placement};
 use deputy_core::settings::PathPatterns;
 use deputy_core::text::Text;
+use deputy_core::tracking::Anchor;
 use deputy_git::GitError;
 
 use super::{fingerprint, fix};
@@ -140,6 +141,7 @@ fn place(finding: &mut Finding, file: &FileDiff) -> Result<(), String> {
         && finding.side == Side::New
         && fix::replaces_exactly(finding, &file.new);
     finding.fingerprint = fingerprint::of(finding, file);
+    finding.anchor = Anchor::new(file.text(finding.side), finding.line, finding.end_line);
     Ok(())
 }
 

@@ -77,6 +77,7 @@ mod tests {
         let first = FileDiff::between("a", "", "x\nbad\nworse\nx\n");
         let history = History {
             fingerprints: [at(2, 3, &first).fingerprint, at(1, 1, &first).fingerprint].into(),
+            ..History::default()
         };
         let moved = FileDiff::between("a", "", "new\nx\n  bad\n  worse\nx\n");
         let edited = FileDiff::between("a", "", "x\nbad\nother\nx\n");

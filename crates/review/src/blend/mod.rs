@@ -19,12 +19,13 @@ use deputy_llm::Models;
 use crate::agents::Agent;
 use crate::desk::Desk;
 use crate::material::Material;
-use crate::{Subject, blocking};
+use crate::{Subject, blocking, learning};
 
-const STAGES: [Stage; 8] = [
+const STAGES: [Stage; 9] = [
     Stage::Anchor,
     Stage::AlreadySaid,
     Stage::Threshold,
+    Stage::Learned,
     Stage::Duplicates,
     Stage::Verify,
     Stage::Merge,
@@ -91,13 +92,22 @@ impl Blender<'_> {
                     files.anchor(finding).err()
                 }),
                 Stage::AlreadySaid => blended.sift(stage, |finding| {
-                    let is_repeat = files.of(finding).is_some_and(|file| {
-                        fingerprint::repeats(finding, file, &self.subject.history)
+                    let file = files.of(finding)?;
+                    let by_ledger = self.material.convergence.as_ref().and_then(|earlier| {
+                        earlier.objection(finding, file, self.is_an_agents(finding))
                     });
-                    is_repeat.then(|| {
-                        "an earlier comment is on these lines, and they have not changed since"
-                            .to_owned()
-                    })
+                    // A crash can leave a comment that the ledger has not heard of.
+                    let by_marker = || {
+                        fingerprint::repeats(finding, file, &self.subject.history).then_some(
+                            "an earlier comment is on these lines, and they have not changed since",
+                        )
+                    };
+                    by_ledger.or_else(by_marker).map(str::to_owned)
+                }),
+                Stage::Learned if !self.subject.settings.values.review.learn => {}
+                Stage::Learned => blended.sift(stage, |finding| {
+                    learning::objection(finding, &self.subject.history.precedents)
+                        .filter(|_| self.is_an_agents(finding))
                 }),
                 Stage::Threshold => blended.sift(stage, |finding| {
                     let agent = self

@@ -1,7 +1,11 @@
 //! Runs deliveries under a lease, and sees each through to a review or a visible failure.
 
+mod chat;
 mod error;
+mod job;
+mod refresh;
 mod review;
+mod status;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -10,7 +14,7 @@ use std::time::{Duration, Instant};
 use deputy_store::{DeliveryState, Lease, StoreError};
 use error::JobError;
 use futures::FutureExt;
-use review::{Ending, ReviewJob};
+use job::{Ending, Job};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -78,7 +82,7 @@ async fn run(
         return store.release(lease).await;
     };
     let earlier_attempts = delivery.attempts;
-    let mut job = match ReviewJob::new(services, delivery, &lease) {
+    let mut job = match Job::new(services, delivery, &lease) {
         Ok(job) => job,
         Err(reason) => return store.finish(lease, DeliveryState::Failed, &reason).await,
     };
@@ -126,7 +130,7 @@ enum Next {
     LostLease,
 }
 
-async fn attempt(services: &Services, job: &mut ReviewJob<'_>, number: u32) -> Next {
+async fn attempt(services: &Services, job: &mut Job<'_>, number: u32) -> Next {
     let queue = &services.settings.queue;
     let result = if number > queue.max_attempts {
         Err(JobError::Crashed)

@@ -1,82 +1,36 @@
-//! One attempt at reviewing a pull request. Every step is safe to repeat.
+//! One attempt at reviewing a pull request.
 
 use std::time::Duration;
 
-use chrono::{Datelike, NaiveTime};
 use deputy_core::report::{Outcome, Report};
-use deputy_forge::{
-    Forge, ForgeError, Posted, Publication, PullRef, PullRequest, Source, Status, read_posted,
-};
-use deputy_review::{Budget, Spend, Standing, Subject};
-use deputy_store::{Delivery, DeliveryState, Lease, NewReport, Upload};
+use deputy_forge::{Posted, Publication, PullRequest, Status, read_posted};
+use deputy_review::{Request, Subject};
+use deputy_store::{DeliveryKind, DeliveryState, NewReport, StoredReport, Upload};
 
 use super::error::JobError;
-use crate::services::Services;
-use crate::webhooks::StoredEvent;
-use crate::{Hosted, full_report};
+use super::job::{Ending, Job};
+use crate::full_report;
 
-const NOTE_SPENDING_EVERY: Duration = Duration::from_secs(2);
 const WATCH_FOR_PUSHES_EVERY: Duration = Duration::from_secs(1);
 /// A webhook can be ahead of the API. It can also be simply old, so the wait is short.
 const ATTEMPTS_TO_AWAIT_HEAD: u32 = 2;
 
-pub(super) struct Ending {
-    pub state: DeliveryState,
-    pub detail: String,
-}
-
-pub(super) struct ReviewJob<'a> {
-    services: &'a Services,
-    forge: &'a dyn Forge,
-    lease: &'a Lease,
-    delivery: Delivery,
-    pull: PullRef,
-}
-
-impl<'a> ReviewJob<'a> {
-    pub fn new(
-        services: &'a Services,
-        delivery: Delivery,
-        lease: &'a Lease,
-    ) -> Result<Self, String> {
-        let forge = services
-            .forges
-            .get(&delivery.pull.forge)
-            .ok_or_else(|| format!("[forges.{}] is no longer configured", delivery.pull.forge))?;
-        let event: StoredEvent = serde_json::from_str(&delivery.event)
-            .map_err(|error| format!("the stored event cannot be read: {error}"))?;
-        let pull = PullRef {
-            repository: delivery.pull.repository.clone(),
-            number: delivery.pull.number as u64,
-            installation: event.installation,
-        };
-        Ok(Self {
-            services,
-            forge: forge.as_ref(),
-            lease,
-            delivery,
-            pull,
-        })
-    }
-
-    pub fn describe(&self) -> String {
-        format!(
-            "{}/{}#{}",
-            self.delivery.pull.forge, self.pull.repository, self.pull.number
-        )
-    }
-
+impl Job<'_> {
     /// Reviews the pull request as it is now, whatever head the webhook named.
-    pub async fn run(&mut self) -> Result<Ending, JobError> {
+    pub async fn review(&mut self) -> Result<Ending, JobError> {
         let store = &self.services.store;
-        if store.newer_delivery(&self.delivery).await?.is_some() {
+        let is_asked = self.delivery.kind == DeliveryKind::Asked;
+        if !is_asked && store.newer_delivery(&self.delivery).await?.is_some() {
             return self.skip("a newer event takes its place").await;
+        }
+        if !is_asked && store.is_paused(&self.delivery.pull).await? {
+            return self.skip("reviews of this pull request are paused").await;
         }
         let state = self.forge.pull_request(&self.pull).await?;
         if !state.open {
             return self.skip("the pull request is closed").await;
         }
-        let posted = read_posted(self.forge, &self.pull).await?;
+        let mut posted = read_posted(self.forge, &self.pull).await?;
         let is_resuming = self.delivery.status_head.as_ref() == Some(&state.head);
         let uploads = store.sarif(&self.delivery.pull, &state.head).await?;
         let late: Vec<Upload> = uploads
@@ -84,7 +38,7 @@ impl<'a> ReviewJob<'a> {
             .filter(|upload| !upload.is_posted)
             .cloned()
             .collect();
-        if posted.covers(&state) && !is_resuming && late.is_empty() {
+        if posted.covers(&state) && !is_resuming && !is_asked && late.is_empty() {
             if !state.head.starts_with(&self.delivery.head)
                 && self.delivery.attempts < ATTEMPTS_TO_AWAIT_HEAD
             {
@@ -93,32 +47,63 @@ impl<'a> ReviewJob<'a> {
             return self.skip("this head has been reviewed").await;
         }
 
-        let report = match store
-            .usable_report(&self.delivery.pull, &state.head, &state.target_branch)
-            .await?
+        let latest = store.latest_report(&self.delivery.pull).await?;
+        let results = |uploads: &[Upload]| {
+            uploads
+                .iter()
+                .flat_map(|upload| upload.results.clone())
+                .collect()
+        };
+        let is_usable = |stored: &&StoredReport| {
+            is_of(stored, &state)
+                && stored.report.outcome != Outcome::Failed
+                && (!is_asked || stored.delivery_id == self.delivery.id)
+        };
+        let report = match latest
+            .as_ref()
+            .filter(is_usable)
+            .map(|stored| stored.report.clone())
         {
             Some(report) if late.is_empty() => report,
             Some(report) => {
                 self.services
                     .engine
-                    .amend(self.fetch(&state, posted, &late).await?, report)
+                    .amend(
+                        Subject {
+                            sarif: results(&late),
+                            ..self.fetch(&state, &posted).await?
+                        },
+                        report,
+                    )
                     .await?
             }
             None => {
-                let subject = self.fetch(&state, posted, &uploads).await?;
-                if let Some(reason) = subject.settings.values.reason_to_skip(state.facts()) {
+                recall_lines(&mut posted, latest);
+                let request = Request {
+                    is_full: self.event.is_full,
+                    focus: self.event.focus.clone(),
+                    ..Request::default()
+                };
+                let subject = Subject {
+                    sarif: results(&uploads),
+                    request,
+                    ..self.fetch(&state, &posted).await?
+                };
+                let values = &subject.settings.values;
+                if let Some(reason) = values
+                    .reason_to_skip(state.facts())
+                    .filter(|_| !is_asked || !values.review.enabled)
+                {
                     return self.skip(&reason).await;
                 }
                 self.show_running(&state.head).await?;
-                let tickets = self
-                    .hosted(&state)
-                    .tickets(&subject, &self.services.trackers)
-                    .await?;
-                self.review(Subject { tickets, ..subject }, &state).await?
+                self.run_engine(self.with_tickets(subject, &state).await?, &state)
+                    .await?
             }
         };
         self.save(&state, &report).await?;
-        self.publish(&state, &report).await?;
+        self.publish(&state, &report, &self.delivery.id.clone())
+            .await?;
         for upload in &late {
             store.note_sarif_posted(&upload.id).await?;
         }
@@ -133,105 +118,31 @@ impl<'a> ReviewJob<'a> {
         Ok(Ending { state, detail })
     }
 
-    /// What is spent is noted as it goes, so that a cancelled or crashed review counts too.
-    async fn review(&self, subject: Subject, state: &PullRequest) -> Result<Report, JobError> {
-        let (budget, id) = (subject.budget.clone(), deputy_store::new_id());
-        let note = async || {
-            self.services
-                .store
-                .note_spending(&id, &self.delivery.pull, budget.spent())
-                .await
-        };
-        let keep_noting = async {
-            let mut noted = budget.spent();
-            loop {
-                tokio::time::sleep(NOTE_SPENDING_EVERY).await;
-                let spent = budget.spent();
-                if spent != noted && note().await.is_ok() {
-                    noted = spent;
-                }
+    async fn run_engine(&self, subject: Subject, state: &PullRequest) -> Result<Report, JobError> {
+        self.spending(subject.budget.clone(), async {
+            tokio::select! {
+                report = self.services.engine.review(subject, &|_| {}) => report.map_err(JobError::from),
+                moved = self.watch_for_push(state) => Err(moved),
             }
-        };
-        let result = tokio::select! {
-            report = self.services.engine.review(subject, &|_| {}) => report.map_err(JobError::from),
-            moved = self.watch_for_push(state) => Err(moved),
-            never = keep_noting => never,
-        };
-        if let Err(error) = note().await {
-            tracing::error!(%error, "what the review spent could not be noted");
-        }
-        result
-    }
-
-    async fn budget(&self, state: &PullRequest) -> Result<Budget, JobError> {
-        let today = chrono::Utc::now().date_naive();
-        let month_start = today
-            .with_day(1)
-            .unwrap_or(today)
-            .and_time(NaiveTime::MIN)
-            .and_utc()
-            .timestamp_millis();
-        let [pull_request, repository_month] = self
-            .services
-            .store
-            .spent(&self.delivery.pull, month_start)
-            .await?
-            .map(|(tokens, cost)| Spend { tokens, cost });
-        Ok(Budget::new(
-            &self.services.settings.limits,
-            Standing {
-                pull_request,
-                repository_month,
-                ..self.hosted(state).standing()
-            },
-        ))
+        }).await
     }
 
     /// Says on the pull request that it could not be reviewed, unless it has been.
-    pub async fn post_failure(&mut self, error: &JobError) -> Result<(), JobError> {
+    pub async fn post_failed_review(&mut self, error: &JobError) -> Result<(), JobError> {
         let state = self.forge.pull_request(&self.pull).await?;
         let report = Report::failed(&state.head, error.failure());
         let posted = read_posted(self.forge, &self.pull).await;
         if posted.is_ok_and(|posted| posted.covers(&state)) {
             return Ok(());
         }
-        let published = self.publish(&state, &report).await;
+        let published = self
+            .publish(&state, &report, &self.delivery.id.clone())
+            .await;
         // A token may be allowed statuses and no comments.
         if matches!(published, Err(JobError::Forge(_))) {
             self.show(&state.head, &Status::of(&report)).await?;
         }
         published
-    }
-
-    async fn fetch(
-        &self,
-        state: &PullRequest,
-        posted: Posted,
-        uploads: &[Upload],
-    ) -> Result<Subject, JobError> {
-        let settings = &self.services.settings;
-        let clone = Source::find(self.forge, &self.pull, state)
-            .await?
-            .fetch(&settings.network)
-            .await?
-            .ok_or(JobError::Lagging)?;
-        Ok(Subject {
-            sarif: uploads
-                .iter()
-                .flat_map(|upload| upload.results.clone())
-                .collect(),
-            budget: self.budget(state).await?,
-            ..self.hosted(state).subject(clone, &posted, settings).await?
-        })
-    }
-
-    fn hosted<'s>(&'s self, state: &'s PullRequest) -> Hosted<'s> {
-        Hosted {
-            forge_name: &self.delivery.pull.forge,
-            forge: self.forge,
-            pull: &self.pull,
-            state,
-        }
     }
 
     /// Returns once a newer delivery turns out to have moved the pull request.
@@ -281,89 +192,60 @@ impl<'a> ReviewJob<'a> {
             .await?)
     }
 
-    async fn publish(&mut self, state: &PullRequest, report: &Report) -> Result<(), JobError> {
+    /// `stored_with` is the delivery under which the report can be read whole.
+    pub async fn publish(
+        &mut self,
+        state: &PullRequest,
+        report: &Report,
+        stored_with: &str,
+    ) -> Result<(), JobError> {
         self.ensure_unmoved(state).await?;
-        if !self.services.store.renew(self.lease).await? {
-            return Err(JobError::LostLease);
-        }
-        Publication {
+        self.ensure_lease().await?;
+        let report_url = full_report::url(self.services, stored_with);
+        let report = Publication {
             forge: self.forge,
             pull: &self.pull,
             state,
             report,
-            report_url: Some(&full_report::url(self.services, &self.delivery.id)),
+            report_url: Some(&report_url),
         }
         .publish()
         .await?;
-        self.show(&state.head, &Status::of(report)).await
+        self.show(&state.head, &Status::of(&report)).await?;
+        if report
+            .ledger
+            .is_some_and(|ledger| !ledger.entries.is_empty())
+        {
+            self.record_findings(None).await?;
+        }
+        Ok(())
     }
 
     async fn skip(&mut self, reason: &str) -> Result<Ending, JobError> {
         self.abandon_status(reason).await;
-        Ok(Ending {
-            state: DeliveryState::Skipped,
-            detail: format!("Skipped: {reason}"),
+        Ok(Ending::skipped(reason))
+    }
+}
+
+pub(super) fn is_of(stored: &StoredReport, state: &PullRequest) -> bool {
+    stored.report.head.starts_with(&state.head) && stored.target_branch == state.target_branch
+}
+
+/// The marker of a large pull request has no room for its lines, but the stored report has.
+fn recall_lines(posted: &mut Posted, latest: Option<StoredReport>) {
+    let is_posted = |stored: &StoredReport| {
+        posted
+            .reviewed
+            .as_ref()
+            .is_some_and(|reviewed| stored.report.head.starts_with(reviewed.head()))
+    };
+    if let Some(ledger) = latest
+        .filter(is_posted)
+        .and_then(|stored| stored.report.ledger)
+        .filter(|ledger| {
+            ledger.patches.is_superset(&posted.ledger.patches) && posted.ledger.lines.is_empty()
         })
-    }
-
-    async fn show_running(&mut self, head: &str) -> Result<(), JobError> {
-        match self.show(head, &Status::running()).await {
-            Err(JobError::Forge(error)) => tracing::warn!(%error, "the status could not be set"),
-            other => other?,
-        }
-        Ok(())
-    }
-
-    /// A status that we may not set is no reason to lose a review. One that failed in passing is
-    /// tried again, or it would say "running" for ever.
-    async fn show(&mut self, head: &str, status: &Status) -> Result<(), JobError> {
-        if self.delivery.status_head.as_deref() != Some(head) {
-            self.abandon_status("a newer commit replaced this one")
-                .await;
-            self.delivery.status_head = Some(head.to_owned());
-            self.services.store.note_status(&self.delivery).await?;
-        }
-        match self
-            .forge
-            .set_status(
-                &self.pull,
-                head,
-                status,
-                self.delivery.status_handle.as_deref(),
-            )
-            .await
-        {
-            Ok(handle) if handle != self.delivery.status_handle => {
-                self.delivery.status_handle = handle;
-                self.services.store.note_status(&self.delivery).await?;
-            }
-            Ok(_) => {}
-            Err(error @ (ForgeError::Denied { .. } | ForgeError::Refused { .. })) => {
-                tracing::warn!(%error, "the status could not be set")
-            }
-            Err(error) => return Err(error.into()),
-        }
-        Ok(())
-    }
-
-    async fn abandon_status(&mut self, why: &str) {
-        let (Some(head), handle) = (
-            self.delivery.status_head.take(),
-            self.delivery.status_handle.take(),
-        ) else {
-            return;
-        };
-        if let Err(error) = self
-            .forge
-            .set_status(
-                &self.pull,
-                &head,
-                &Status::abandoned(why),
-                handle.as_deref(),
-            )
-            .await
-        {
-            tracing::warn!(%error, "an old status could not be closed");
-        }
+    {
+        posted.ledger = posted.with_declines(&ledger);
     }
 }

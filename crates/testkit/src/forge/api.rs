@@ -13,7 +13,8 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
 use super::{
-    Comment, Kind, REPOSITORY, State, bitbucket, bitbucket_dc, git_http, gitea, github, gitlab,
+    Comment, Kind, REPOSITORY, State, WRITERS, bitbucket, bitbucket_dc, git_http, gitea, github,
+    gitlab,
 };
 
 pub(super) struct Request<'a> {
@@ -78,8 +79,8 @@ pub(super) fn pull_request(state: &State) -> Value {
     // These addresses must never be followed.
     let repository = |name: &str| json!({ "full_name": name, "default_branch": "main", "private": state.is_private, "clone_url": "http://127.0.0.1:1/elsewhere.git" });
     let mut pull = json!({
-        "number": 1, "title": state.title, "body": state.description, "user": { "login": state.author }, "draft": state.draft,
-        "state": if state.open { "open" } else { "closed" }, "url": "http://127.0.0.1:1/elsewhere",
+        "number": state.number, "title": state.title, "body": state.description, "user": { "login": state.author }, "draft": state.draft,
+        "state": if state.open { "open" } else { "closed" }, "merged": state.merged, "url": "http://127.0.0.1:1/elsewhere",
         "head": { "ref": "change", "sha": state.head(), "repo": repository(if state.from_fork { "stranger/shop" } else { REPOSITORY }) },
         "base": { "ref": state.target, "sha": state.tip(), "repo": repository(REPOSITORY) },
     });
@@ -106,11 +107,34 @@ pub(crate) fn basic(authorization: &str) -> Option<(String, String)> {
         .map(|(user, password)| (user.to_owned(), password.to_owned()))
 }
 
-pub(super) fn comment_json(comment: &Comment) -> Value {
+pub(super) fn comment_json(kind: Kind, comment: &Comment) -> Value {
     let mut json =
         json!({ "id": comment.id, "body": comment.body, "user": { "login": comment.author } });
     if !comment.path.is_empty() {
         json["path"] = comment.path.as_str().into();
+        if kind == Kind::Gitea {
+            json[if comment.old_side {
+                "original_position"
+            } else {
+                "position"
+            }] = comment.line.into();
+            json["resolver"] = comment
+                .resolved
+                .then(|| json!({ "login": "author" }))
+                .into();
+        } else {
+            (json["line"], json["side"]) = (
+                comment.line.into(),
+                if comment.old_side { "LEFT" } else { "RIGHT" }.into(),
+            );
+            (json["start_line"], json["in_reply_to_id"]) = (
+                (comment.first_line < comment.line)
+                    .then_some(comment.first_line)
+                    .into(),
+                comment.parent.into(),
+            );
+            json["reactions"] = json!({ "-1": comment.reactions.iter().filter(|reaction| **reaction == "-1").count() });
+        }
     }
     json
 }
@@ -146,12 +170,29 @@ pub(super) async fn handle(
             let Some(path) = uri.path().strip_prefix(web_root) else {
                 return refuse(404, "Not Found");
             };
+            if path == "/api/graphql" && api_root == "/api/v3/" {
+                return github::graphql(
+                    state,
+                    &headers,
+                    &serde_json::from_slice(&body).unwrap_or_default(),
+                );
+            }
             let Some(path) = path.strip_prefix(api_root) else {
                 return git_http::respond(state, &method, path, &uri, &headers, &body);
             };
             let request = Request {
                 method: method.as_str(),
-                path: path.split('/').collect(),
+                // The routes know every pull request as the first.
+                path: path
+                    .split('/')
+                    .map(|part| {
+                        if state.number > 1 && part == state.number.to_string() {
+                            "1"
+                        } else {
+                            part
+                        }
+                    })
+                    .collect(),
                 query,
                 headers: &headers,
                 body: serde_json::from_slice(&body).unwrap_or_default(),
@@ -207,7 +248,7 @@ pub(super) fn respond_alike(state: &mut State, request: &Request<'_>, path: &[&s
                     )
                 })
         }
-        ("POST" | "PATCH", ["issues", ..])
+        ("POST" | "PATCH", ["issues", _, _])
             if text.is_empty() || is_github && text.chars().count() > 65_536 =>
         {
             refuse(422, "Body is missing or too long")
@@ -220,19 +261,50 @@ pub(super) fn respond_alike(state: &mut State, request: &Request<'_>, path: &[&s
                 ..Comment::default()
             };
             state.comments.push(comment.clone());
-            reply(201, comment_json(&comment))
+            reply(201, comment_json(state.kind, &comment))
         }
-        ("PATCH", ["issues", "comments", id]) => match state
-            .comments
-            .iter_mut()
-            .find(|comment| comment.id.to_string() == *id)
-        {
-            Some(comment) => {
-                comment.body = text;
-                reply(200, comment_json(comment))
+        (method, [resource @ ("issues" | "pulls"), "comments", id, rest @ ..]) => {
+            let kind = state.kind;
+            // GitHub keeps inline comments apart from the others.
+            let Some(comment) = state.comment(id).filter(|comment| {
+                (*resource == "pulls") == (is_github && !comment.path.is_empty())
+            }) else {
+                return refuse(404, "Not Found");
+            };
+            match (method, rest) {
+                ("PATCH", []) => {
+                    comment.body = text;
+                    reply(200, comment_json(kind, comment))
+                }
+                ("POST", ["reactions"]) if request.body["content"] == "eyes" => {
+                    comment.reactions.push("eyes");
+                    reply(201, json!({ "content": "eyes" }))
+                }
+                ("GET", ["reactions"]) => reply(
+                    200,
+                    comment
+                        .reactions
+                        .iter()
+                        .map(|content| json!({ "content": content }))
+                        .collect(),
+                ),
+                _ => refuse(404, "Not Found"),
             }
-            None => refuse(404, "Not Found"),
-        },
+        }
+        ("GET", ["collaborators", user, "permission"]) if is_github => reply(
+            200,
+            json!({ "permission": if WRITERS.contains(user) { "write" } else { "read" } }),
+        ),
+        ("GET", ["collaborators", _, "permission"]) => {
+            refuse(403, "Only admins can query all permissions")
+        }
+        ("GET", ["assignees"]) => reply(
+            200,
+            WRITERS
+                .iter()
+                .map(|login| json!({ "login": login }))
+                .collect(),
+        ),
         ("POST", ["statuses", commit]) => {
             let status = request.body["state"].as_str().unwrap_or_default();
             let is_known = ["pending", "success", "error", "failure"].contains(&status)

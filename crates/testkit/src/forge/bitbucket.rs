@@ -4,7 +4,7 @@ use axum::response::Response;
 use serde_json::{Value, json};
 
 use super::api::{Request, basic, reply};
-use super::{Comment, EMAIL, Kind, State, TOKEN};
+use super::{Comment, EMAIL, Kind, State, TOKEN, WRITERS};
 
 fn refuse(status: u16, message: &str) -> Response {
     reply(
@@ -29,6 +29,8 @@ fn pull_request(state: &State) -> Value {
 pub(super) fn webhook(state: &State, action: &str) -> (&'static str, Value) {
     let event = match action {
         "opened" => "pullrequest:created",
+        "closed" if state.merged => "pullrequest:fulfilled",
+        "resolved" => "pullrequest:comment_resolved",
         "closed" => "pullrequest:rejected",
         "labeled" => "pullrequest:approved",
         _ => "pullrequest:updated",
@@ -37,6 +39,12 @@ pub(super) fn webhook(state: &State, action: &str) -> (&'static str, Value) {
         event,
         json!({ "repository": { "full_name": "acme/shop" }, "pullrequest": pull_request(state) }),
     )
+}
+
+pub(super) fn comment_webhook(state: &State, comment: &Comment) -> (&'static str, Value) {
+    let mut payload = webhook(state, "").1;
+    payload["comment"] = comment_json(comment);
+    ("pullrequest:comment_created", payload)
 }
 
 fn comment_json(comment: &Comment) -> Value {
@@ -77,6 +85,22 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
             return reply(
                 200,
                 json!({ "type": "commit", "hash": state.git(&["rev-parse", hash]) }),
+            );
+        }
+        // Only a repository's admin may ask.
+        ["workspaces", ..] if !has_user => {
+            return refuse(
+                403,
+                "Your credentials lack one or more required privilege scopes",
+            );
+        }
+        ["workspaces", "acme", "permissions", "repositories", "shop"] => {
+            let writers = WRITERS
+                .iter()
+                .filter(|name| request.query["q"] == format!("user.uuid=\"{{{name}-uuid}}\""));
+            return reply(
+                200,
+                json!({ "values": writers.map(|name| json!({ "type": "repository_permission", "permission": "write", "user": user(name) })).collect::<Vec<_>>() }),
             );
         }
         ["repositories", "acme", "shop", path @ ..] => path,
@@ -131,6 +155,27 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
             ("POST" | "PUT", ["comments"] | ["comments", _]) if comment.body.is_empty() => {
                 refuse(400, "content is required")
             }
+            ("POST", ["comments"]) if let Some(parent) = request.body["parent"]["id"].as_u64() => {
+                state
+                    .add_reply(&parent.to_string(), comment)
+                    .map_or(refuse(400, "No such parent"), |stored| {
+                        reply(201, comment_json(&stored))
+                    })
+            }
+            ("POST", ["comments", id, "resolve"]) if let Some(first) = state.comment(id) => match (
+                first.parent.is_some() || first.path.is_empty(),
+                first.resolved,
+            ) {
+                (true, _) => refuse(
+                    403,
+                    "Only the first comment of a thread on the diff can be resolved",
+                ),
+                (_, true) => refuse(409, "Already resolved"),
+                _ => {
+                    first.resolved = true;
+                    reply(200, json!({ "type": "comment_resolution" }))
+                }
+            },
             // No source shows that a bad anchor is refused.
             ("POST", ["comments"]) => {
                 let inline = &request.body["inline"];
@@ -144,11 +189,8 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
                     ["to", "start_to"]
                 }
                 .map(|field| inline[field].as_u64());
-                (comment.line, comment.first_line, comment.parent) = (
-                    last.unwrap_or(0),
-                    first.or(last).unwrap_or(0),
-                    request.body["parent"]["id"].as_u64(),
-                );
+                (comment.line, comment.first_line) =
+                    (last.unwrap_or(0), first.or(last).unwrap_or(0));
                 reply(201, comment_json(&state.add(comment)))
             }
             ("PUT", ["comments", id]) if let Some(stored) = state.comment(id) => {

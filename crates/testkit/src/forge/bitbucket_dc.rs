@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::api::{Request, reply};
 use super::diff::FileDiff;
-use super::{Comment, State, TOKEN};
+use super::{Comment, State, TOKEN, WRITERS};
 
 fn refuse(status: u16, message: &str) -> Response {
     reply(status, json!({ "errors": [{ "message": message }] }))
@@ -32,13 +32,22 @@ pub(super) fn webhook(state: &State, action: &str) -> (&'static str, Value) {
     let event = match action {
         "opened" | "reopened" => "pr:opened",
         "synchronize" => "pr:from_ref_updated",
+        "closed" if state.merged => "pr:merged",
+        "resolved" => "pr:comment:edited",
         "closed" => "pr:declined",
         "labeled" => "pr:reviewer:approved",
         _ => "pr:modified",
     };
     (
         event,
-        json!({ "eventKey": event, "pullRequest": pull_request(state) }),
+        json!({ "eventKey": event, "pullRequest": pull_request(state), "comment": state.inline.first().map(|first| comment_json(state, first)) }),
+    )
+}
+
+pub(super) fn comment_webhook(state: &State, comment: &Comment) -> (&'static str, Value) {
+    (
+        "pr:comment:added",
+        json!({ "pullRequest": pull_request(state), "comment": comment_json(state, comment), "commentParentId": comment.parent }),
     )
 }
 
@@ -48,7 +57,8 @@ fn comment_json(state: &State, comment: &Comment) -> Value {
         .into_iter()
         .filter(|reply| reply.parent == Some(comment.id))
         .map(|reply| comment_json(state, reply));
-    json!({ "id": comment.id, "version": comment.version, "text": comment.body, "author": user(&comment.author), "threadResolved": comment.resolved, "comments": replies.collect::<Vec<_>>() })
+    let reactions = comment.reactions.iter().map(|name| json!({ "emoticon": { "shortcut": name.replace("-1", "thumbsdown") }, "users": [user("author")] }));
+    json!({ "properties": { "reactions": reactions.collect::<Vec<_>>() }, "id": comment.id, "version": comment.version, "text": comment.body, "author": user(&comment.author), "threadResolved": comment.resolved, "comments": replies.collect::<Vec<_>>() })
 }
 
 pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
@@ -68,6 +78,35 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
             "shop",
             path @ ..,
         ] => in_repository(state, request, path),
+        ["api", "latest", "users"] => {
+            let is_for_writers = [
+                ("permission", "REPO_WRITE"),
+                ("permission.projectKey", "ACME"),
+                ("permission.repositorySlug", "shop"),
+            ]
+            .iter()
+            .all(|(name, value)| request.query.get(*name).is_some_and(|asked| asked == value));
+            let users = WRITERS
+                .iter()
+                .chain((!is_for_writers).then_some(&"stranger"))
+                .filter(|name| name.contains(&request.query["filter"]));
+            reply(
+                200,
+                json!({ "values": users.map(|name| user(name)).collect::<Vec<_>>(), "isLastPage": true }),
+            )
+        }
+        [
+            "comment-likes",
+            "latest",
+            ..,
+            "comments",
+            id,
+            "reactions",
+            "eyes",
+        ] if let Some(stored) = state.comment(id) => {
+            stored.reactions.push("eyes");
+            reply(200, json!({}))
+        }
         _ => refuse(404, "Not found"),
     };
     ([("x-ausername", state.bot())], response).into_response()
@@ -113,10 +152,10 @@ fn in_repository(state: &mut State, request: &Request<'_>, path: &[&str]) -> Res
                 {
                     return refuse(400, "The anchor is not in the diff");
                 }
-                let stored = state.add(Comment {
-                    parent: request.body["parent"]["id"].as_u64(),
-                    ..comment
-                });
+                let stored = match request.body["parent"]["id"].as_u64() {
+                    Some(parent) => state.add_reply(&parent.to_string(), comment).unwrap(),
+                    None => state.add(comment),
+                };
                 reply(201, comment_json(state, &stored))
             }
             (_, ["comments", id]) if let Some(stored) = state.comment(id) => {

@@ -14,9 +14,14 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
         }
         ("GET", ["user"]) => reply(200, bot),
         (method, ["repos", "acme", "shop", path @ ..]) => match (method, path) {
-            ("GET", ["issues", "1", "comments"]) => {
-                reply(200, state.comments.iter().map(comment_json).collect())
-            }
+            ("GET", ["issues", "1", "comments"]) => reply(
+                200,
+                state
+                    .comments
+                    .iter()
+                    .map(|comment| comment_json(state.kind, comment))
+                    .collect(),
+            ),
             ("GET", ["pulls", "1", "reviews"]) => {
                 let as_json = |review: &Review| json!({ "id": review.id, "user": bot, "body": "", "state": if review.pending { "PENDING" } else { "COMMENT" } });
                 request.page(state.reviews.iter().map(as_json).collect(), "limit", 50)
@@ -27,7 +32,7 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
                     .inline
                     .iter()
                     .filter(|comment| comment.review.to_string() == *id)
-                    .map(comment_json)
+                    .map(|comment| comment_json(state.kind, comment))
                     .collect(),
             ),
             ("DELETE", ["pulls", "1", "reviews", id]) => {
@@ -62,6 +67,18 @@ fn post_review(state: &mut State, review: &Value) -> Response {
             first_line: line,
             line,
             old_side: old.is_some(),
+            parent: state
+                .inline
+                .iter()
+                .find(|first| {
+                    (&first.path, first.line, first.old_side)
+                        == (
+                            &posted["path"].as_str().unwrap_or_default().to_owned(),
+                            line,
+                            old.is_some(),
+                        )
+                })
+                .map(|first| first.id),
             ..Comment::default()
         };
         state.inline.push(comment);

@@ -1,5 +1,6 @@
 //! What only GitHub does: Apps, check runs, and reviews that are refused whole for one bad anchor.
 
+use axum::http::HeaderMap;
 use axum::response::Response;
 use serde_json::{Value, json};
 
@@ -45,15 +46,33 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
         ("GET", ["user"]) => reply(200, json!({ "login": state.kind.bot() })),
         (method, ["repos", "acme", "shop", path @ ..]) => match (method, path) {
             ("GET", ["issues", "1", "comments"]) => request.page(
-                state.comments.iter().map(comment_json).collect(),
+                state
+                    .comments
+                    .iter()
+                    .map(|comment| comment_json(state.kind, comment))
+                    .collect(),
                 "per_page",
                 100,
             ),
             ("GET", ["pulls", "1", "comments"]) => request.page(
-                state.inline.iter().map(comment_json).collect(),
+                state
+                    .inline
+                    .iter()
+                    .map(|comment| comment_json(state.kind, comment))
+                    .collect(),
                 "per_page",
                 100,
             ),
+            ("POST", ["pulls", "1", "comments", id, "replies"])
+                if state
+                    .comment(id)
+                    .is_some_and(|first| first.parent.is_none() && !first.path.is_empty()) =>
+            {
+                let stored = state
+                    .add_reply(id, state.own_comment(&request.body["body"]))
+                    .unwrap();
+                reply(201, comment_json(state.kind, &stored))
+            }
             ("POST", ["pulls", "1", "reviews"]) => post_review(state, &request.body),
             (_, ["check-runs", ..]) if !is_app => {
                 refuse(403, "You must authenticate via a GitHub App.")
@@ -73,6 +92,56 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
             _ => respond_alike(state, request, path),
         },
         _ => refuse(404, "Not Found"),
+    }
+}
+
+/// Knows the two operations on review threads. Even a refusal is a 200.
+pub(super) fn graphql(state: &mut State, headers: &HeaderMap, request: &Value) -> Response {
+    if !accepts(
+        state,
+        headers["authorization"]
+            .to_str()
+            .unwrap()
+            .trim_start_matches("Bearer "),
+    ) {
+        return refuse(401, "Bad credentials");
+    }
+    let (query, may_resolve) = (request["query"].as_str().unwrap(), state.may_resolve);
+    crate::traffic::keep(&json!({ "service": "github-graphql", "request": query }));
+    if !query.contains("resolveReviewThread") {
+        let thread = |first: &Comment| json!({ "id": format!("PRRT_{}", first.id), "isResolved": first.resolved, "comments": { "nodes": [{ "databaseId": first.id }] } });
+        let nodes: Vec<Value> = state
+            .inline
+            .iter()
+            .filter(|comment| comment.parent.is_none())
+            .map(thread)
+            .collect();
+        return reply(
+            200,
+            json!({ "data": { "repository": { "pullRequest": { "reviewThreads": { "pageInfo": { "hasNextPage": false }, "nodes": nodes } } } } }),
+        );
+    }
+    match state
+        .comment(
+            request["variables"]["threadId"]
+                .as_str()
+                .unwrap()
+                .strip_prefix("PRRT_")
+                .unwrap(),
+        )
+        .filter(|_| may_resolve)
+    {
+        Some(first) => {
+            first.resolved = true;
+            reply(
+                200,
+                json!({ "data": { "resolveReviewThread": { "thread": { "isResolved": true } } } }),
+            )
+        }
+        None => reply(
+            200,
+            json!({ "data": { "resolveReviewThread": null }, "errors": [{ "type": "FORBIDDEN" }] }),
+        ),
     }
 }
 

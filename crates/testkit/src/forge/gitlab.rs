@@ -34,12 +34,14 @@ pub(super) fn webhook(state: &State, action: &str) -> (&'static str, Value) {
     request["action"] = match action {
         "opened" => "open",
         "reopened" => "reopen",
+        "closed" if state.merged => "merge",
         "closed" => "close",
         _ => "update",
     }
     .into();
     match action {
         "synchronize" => request["oldrev"] = state.tip().into(),
+        "labeled" => changes["labels"] = json!({}),
         "ready_for_review" => changes["draft"] = json!({ "previous": true, "current": false }),
         _ => {}
     }
@@ -49,10 +51,22 @@ pub(super) fn webhook(state: &State, action: &str) -> (&'static str, Value) {
     )
 }
 
+pub(super) fn comment_webhook(state: &State, comment: &Comment) -> (&'static str, Value) {
+    let kind = (!comment.path.is_empty()).then_some("DiffNote");
+    let note = json!({ "id": comment.id, "note": comment.body, "noteable_type": "MergeRequest", "type": kind, "author_id": user(&comment.author)["id"], "discussion_id": format!("d{}", comment.parent.unwrap_or(comment.id)) });
+    (
+        "Note Hook",
+        json!({ "object_kind": "note", "user": user(&comment.author), "project": project(state), "merge_request": merge_request(state), "object_attributes": note }),
+    )
+}
+
 fn note(comment: &Comment) -> Value {
     let mut note = json!({ "id": comment.id, "body": comment.body, "author": user(&comment.author), "system": false, "resolved": comment.resolved });
     if !comment.path.is_empty() {
         note["position"] = json!({ "new_path": comment.path, if comment.old_side { "old_line" } else { "new_line" }: comment.line });
+    }
+    if comment.first_line < comment.line {
+        note["position"]["line_range"] = json!({ "start": { "new_line": comment.first_line } });
     }
     note
 }
@@ -148,6 +162,30 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
                 )
                     .into_response()
             }
+            ("POST", ["discussions", id, "notes"]) => state
+                .add_reply(id.trim_start_matches('d'), comment)
+                .map_or(refuse(404, "404 Not Found"), |stored| {
+                    reply(201, note(&stored))
+                }),
+            ("PUT", ["discussions", id])
+                if let Some(first) = state.comment(id.trim_start_matches('d')) =>
+            {
+                first.resolved = request.body["resolved"] == true;
+                let first = first.clone();
+                reply(200, discussion(state, &first))
+            }
+            ("POST", ["notes", id, "award_emoji"]) if let Some(stored) = state.comment(id) => {
+                stored.reactions.push("eyes");
+                reply(201, json!({ "name": request.body["name"] }))
+            }
+            ("GET", ["notes", id, "award_emoji"]) if let Some(stored) = state.comment(id) => reply(
+                200,
+                stored
+                    .reactions
+                    .iter()
+                    .map(|name| json!({ "name": name.replace("-1", "thumbsdown") }))
+                    .collect(),
+            ),
             ("POST", ["notes"]) if !comment.body.is_empty() => {
                 reply(201, note(&state.add(comment)))
             }

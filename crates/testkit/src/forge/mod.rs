@@ -23,6 +23,8 @@ use crate::repo::git;
 
 pub const REPOSITORY: &str = "acme/shop";
 pub const EMAIL: &str = "deputy@example.com";
+/// Everyone else can only read.
+const WRITERS: [&str; 3] = ["deputy", "author", "maintainer"];
 pub const TOKEN: &str = "forge-token-for-tests";
 pub const WEBHOOK_SECRET: &str = "webhook-secret-for-tests";
 
@@ -100,6 +102,8 @@ pub struct Comment {
     pub resolved: bool,
     /// How often it was edited.
     pub version: u64,
+    /// By GitHub's names.
+    pub reactions: Vec<&'static str>,
 }
 
 #[derive(Debug, Clone)]
@@ -129,6 +133,11 @@ pub struct State {
     pub author: String,
     pub draft: bool,
     pub open: bool,
+    pub merged: bool,
+    /// Of the one pull request. A test can make it another.
+    pub number: u64,
+    /// GitHub lets the bot resolve threads, as with the permission to write code.
+    pub may_resolve: bool,
     pub from_fork: bool,
     pub is_private: bool,
     /// Bitbucket Data Center's.
@@ -210,6 +219,19 @@ impl State {
         }
     }
 
+    /// Takes its place from the comment that it answers.
+    fn add_reply(&mut self, parent: &str, reply: Comment) -> Option<Comment> {
+        let parent = self.comment(parent)?.clone();
+        Some(self.add(Comment {
+            parent: Some(parent.id),
+            path: parent.path,
+            line: parent.line,
+            first_line: parent.first_line,
+            old_side: parent.old_side,
+            ..reply
+        }))
+    }
+
     fn issue(&self, number: &str) -> Option<(u64, &str, &str)> {
         self.issues
             .iter()
@@ -244,6 +266,9 @@ impl FakeForge {
             author: "author".to_owned(),
             draft: false,
             open: true,
+            merged: false,
+            number: 1,
+            may_resolve: true,
             from_fork: false,
             is_private: true,
             version: "9.4.0",
@@ -294,6 +319,18 @@ impl FakeForge {
         state.git(&["fetch", "--quiet", source, head]);
     }
 
+    /// On GitHub, replaces the pull request with a new one for the same commits.
+    pub fn open_another(&self) {
+        let mut state = self.state();
+        state.number += 1;
+        (state.comments, state.inline) = Default::default();
+        state.git(&[
+            "update-ref",
+            &format!("refs/pull/{}/head", state.number),
+            "refs/hidden/head",
+        ]);
+    }
+
     /// Makes it a stranger's pull request from a fork.
     pub fn fork(&self) {
         let mut state = self.state();
@@ -332,8 +369,26 @@ impl FakeForge {
         self.state().faults.push(fault);
     }
 
+    /// The first comment of each thread on the diff.
     pub fn inline(&self) -> Vec<Comment> {
-        self.state().inline.clone()
+        self.state()
+            .inline
+            .iter()
+            .filter(|comment| comment.parent.is_none())
+            .cloned()
+            .collect()
+    }
+
+    /// The bot's answers, oldest first.
+    pub fn answers(&self) -> Vec<Comment> {
+        self.state()
+            .all_comments()
+            .into_iter()
+            .filter(|comment| {
+                comment.body.contains("deputy:answer") && comment.author == self.kind.bot()
+            })
+            .cloned()
+            .collect()
     }
 
     /// The bot's one summary.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use aws_lc_rs::hmac;
 use serde_json::json;
 
-use super::{FakeForge, Kind, WEBHOOK_SECRET, api, app, bitbucket, bitbucket_dc, gitlab};
+use super::{Comment, FakeForge, Kind, WEBHOOK_SECRET, api, app, bitbucket, bitbucket_dc, gitlab};
 
 #[derive(Debug, Clone)]
 pub struct Webhook {
@@ -38,7 +38,65 @@ impl FakeForge {
                     }
                     _ => {}
                 }
-                ("pull_request", payload)
+                (
+                    if action == "resolved" {
+                        "pull_request_review_thread"
+                    } else {
+                        "pull_request"
+                    },
+                    payload,
+                )
+            }
+        };
+        self.signed(event, payload.to_string())
+    }
+
+    /// Someone writes a comment, at the top level or in the thread of `first`.
+    pub fn say(&self, author: &str, first: Option<&Comment>, body: &str) -> Webhook {
+        let mut state = self.state();
+        let comment = Comment {
+            author: author.to_owned(),
+            body: body.to_owned(),
+            review: first.map_or(0, |first| first.review),
+            ..Comment::default()
+        };
+        let comment = match first {
+            Some(first) => state.add_reply(&first.id.to_string(), comment).unwrap(),
+            None => state.add(comment),
+        };
+        let (event, payload) = match self.kind {
+            Kind::GitLab => gitlab::comment_webhook(&state, &comment),
+            Kind::Bitbucket | Kind::BitbucketToken => bitbucket::comment_webhook(&state, &comment),
+            Kind::DataCenter => bitbucket_dc::comment_webhook(&state, &comment),
+            kind => {
+                let (pull, is_inline) = (
+                    api::pull_request(&state),
+                    first.is_some() && kind != Kind::Gitea,
+                );
+                let shown = api::comment_json(
+                    kind,
+                    &if is_inline {
+                        comment
+                    } else {
+                        Comment {
+                            path: String::new(),
+                            ..comment
+                        }
+                    },
+                );
+                let mut payload = json!({ "action": "created", "comment": shown, "repository": pull["base"]["repo"] });
+                match is_inline {
+                    true => payload["pull_request"] = pull,
+                    false => payload["issue"] = json!({ "number": 1, "pull_request": {} }),
+                }
+                (
+                    if is_inline {
+                        "pull_request_review_comment"
+                    } else {
+                        "issue_comment"
+                    },
+                    payload,
+                )
             }
         };
         self.signed(event, payload.to_string())

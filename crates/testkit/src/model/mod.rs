@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 pub const API_KEY: &str = "model-key-for-tests";
+pub const ANSWER: &str = "Because the list can be empty.";
 pub const SUMMARY: &str = "Changes how the total is worked out.";
 
 #[derive(Debug, Clone)]
@@ -104,6 +105,7 @@ impl Reply {
     pub fn quiet(call: &Call) -> Self {
         match call.step.as_str() {
             "summary" => Self::text(SUMMARY),
+            "chat" => Self::text(ANSWER),
             "verify" => Self::Text(format!(
                 "<review><comments>{}</comments></review>",
                 call.shown_comments().concat()

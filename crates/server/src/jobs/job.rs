@@ -1,0 +1,217 @@
+//! What every kind of job has and does. Every step is safe to repeat.
+
+use std::time::Duration;
+
+use chrono::{Datelike, NaiveTime};
+use deputy_forge::{Forge, Posted, PullRef, PullRequest, Source, Trigger};
+use deputy_review::{Budget, Precedent, Spend, Standing, Subject};
+use deputy_store::{Delivery, DeliveryKind, DeliveryState, Lease};
+
+use super::error::JobError;
+use crate::Hosted;
+use crate::services::Services;
+use crate::webhooks::StoredEvent;
+
+const NOTE_SPENDING_EVERY: Duration = Duration::from_secs(2);
+
+pub(super) struct Ending {
+    pub state: DeliveryState,
+    pub detail: String,
+}
+
+pub(super) struct Job<'a> {
+    pub services: &'a Services,
+    pub forge: &'a dyn Forge,
+    lease: &'a Lease,
+    pub delivery: Delivery,
+    pub event: StoredEvent,
+    pub pull: PullRef,
+}
+
+impl Ending {
+    pub fn done(detail: &str) -> Self {
+        Self {
+            state: DeliveryState::Done,
+            detail: detail.to_owned(),
+        }
+    }
+
+    pub fn skipped(reason: &str) -> Self {
+        Self {
+            state: DeliveryState::Skipped,
+            detail: format!("Skipped: {reason}"),
+        }
+    }
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        services: &'a Services,
+        delivery: Delivery,
+        lease: &'a Lease,
+    ) -> Result<Self, String> {
+        let forge = services
+            .forges
+            .get(&delivery.pull.forge)
+            .ok_or_else(|| format!("[forges.{}] is no longer configured", delivery.pull.forge))?;
+        let event: StoredEvent = serde_json::from_str(&delivery.event)
+            .map_err(|error| format!("the stored event cannot be read: {error}"))?;
+        let pull = PullRef {
+            repository: delivery.pull.repository.clone(),
+            number: delivery.pull.number as u64,
+            installation: event.installation,
+        };
+        Ok(Self {
+            services,
+            forge: forge.as_ref(),
+            lease,
+            delivery,
+            event,
+            pull,
+        })
+    }
+
+    pub fn describe(&self) -> String {
+        format!(
+            "{}/{}#{}",
+            self.delivery.pull.forge, self.pull.repository, self.pull.number
+        )
+    }
+
+    pub async fn run(&mut self) -> Result<Ending, JobError> {
+        match self.delivery.kind {
+            DeliveryKind::Review | DeliveryKind::Asked => self.review().await,
+            DeliveryKind::Refresh if self.event.trigger == Trigger::Merged => {
+                self.record_merge().await
+            }
+            DeliveryKind::Refresh => self.refresh().await,
+            DeliveryKind::Chat => self.chat().await,
+        }
+    }
+
+    /// Says on the pull request that the job has failed for good.
+    pub async fn post_failure(&mut self, error: &JobError) -> Result<(), JobError> {
+        match self.delivery.kind {
+            DeliveryKind::Review | DeliveryKind::Asked => self.post_failed_review(error).await,
+            DeliveryKind::Chat => self.post_failed_answer(error).await,
+            DeliveryKind::Refresh => Ok(()),
+        }
+    }
+
+    pub async fn ensure_lease(&self) -> Result<(), JobError> {
+        self.services
+            .store
+            .renew(self.lease)
+            .await?
+            .then_some(())
+            .ok_or(JobError::LostLease)
+    }
+
+    /// What is spent is noted as it goes, so that cancelled or crashed work counts too.
+    pub async fn spending<T>(&self, budget: Budget, work: impl Future<Output = T>) -> T {
+        let id = deputy_store::new_id();
+        let note = async || {
+            self.services
+                .store
+                .note_spending(&id, &self.delivery.pull, budget.spent())
+                .await
+        };
+        let keep_noting = async {
+            let mut noted = budget.spent();
+            loop {
+                tokio::time::sleep(NOTE_SPENDING_EVERY).await;
+                let spent = budget.spent();
+                if spent != noted && note().await.is_ok() {
+                    noted = spent;
+                }
+            }
+        };
+        let result = tokio::select! {
+            result = work => result,
+            never = keep_noting => never,
+        };
+        if let Err(error) = note().await {
+            tracing::error!(%error, "what the job spent could not be noted");
+        }
+        result
+    }
+
+    async fn budget(&self, state: &PullRequest) -> Result<Budget, JobError> {
+        let today = chrono::Utc::now().date_naive();
+        let month_start = today
+            .with_day(1)
+            .unwrap_or(today)
+            .and_time(NaiveTime::MIN)
+            .and_utc()
+            .timestamp_millis();
+        let [pull_request, repository_month] = self
+            .services
+            .store
+            .spent(&self.delivery.pull, month_start)
+            .await?
+            .map(|(tokens, cost)| Spend { tokens, cost });
+        Ok(Budget::new(
+            &self.services.settings.limits,
+            Standing {
+                pull_request,
+                repository_month,
+                ..self.hosted(state).standing()
+            },
+        ))
+    }
+
+    /// With the repository's notes and precedents, and without tickets.
+    pub async fn fetch(&self, state: &PullRequest, posted: &Posted) -> Result<Subject, JobError> {
+        let (settings, store) = (&self.services.settings, &self.services.store);
+        let clone = Source::find(self.forge, &self.pull, state)
+            .await?
+            .fetch(&settings.network)
+            .await?
+            .ok_or(JobError::Lagging)?;
+        let mut subject = Subject {
+            budget: self.budget(state).await?,
+            ..self.hosted(state).subject(clone, posted, settings).await?
+        };
+        subject.settings.notes = store
+            .notes(Some(&self.delivery.pull))
+            .await?
+            .into_iter()
+            .map(|note| note.text)
+            .collect();
+        let answered = store
+            .answered_findings(&self.delivery.pull)
+            .await?
+            .into_iter();
+        subject.history.precedents = answered
+            .map(|row| Precedent {
+                pull_request: row.number,
+                was_declined: row.state != "fixed",
+                description: row.description,
+            })
+            .collect();
+        Ok(subject)
+    }
+
+    pub async fn with_tickets(
+        &self,
+        subject: Subject,
+        state: &PullRequest,
+    ) -> Result<Subject, JobError> {
+        Ok(Subject {
+            tickets: self
+                .hosted(state)
+                .tickets(&subject, &self.services.trackers)
+                .await?,
+            ..subject
+        })
+    }
+
+    fn hosted<'s>(&'s self, state: &'s PullRequest) -> Hosted<'s> {
+        Hosted {
+            forge_name: &self.delivery.pull.forge,
+            forge: self.forge,
+            pull: &self.pull,
+            state,
+        }
+    }
+}
