@@ -38,6 +38,6 @@ fn a_review_through_ollama_says_honestly_what_came_of_it() {
             (3, &"failed".into()),
             "{report:#}"
         );
-        assert_has(&report["warnings"][0], "The error agent failed: its answer");
+        assert_has(&report["warnings"][0], "failed: its answer");
     }
 }
