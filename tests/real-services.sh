@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The second tier of tests: installs real services, starts them on loopback, runs the tests that
-# need them, and stops them. Needs micromamba and curl, and the network the first time.
+# need them, and stops them. Needs micromamba, curl, chromium and chromedriver, and the network the
+# first time.
 #
 #   tests/real-services.sh              run the tests
 #   tests/real-services.sh COMMAND...   run a command of your own while the services are up
@@ -130,7 +131,21 @@ start_redis() {
   await redis "$tools/redis-server/bin/redis-cli" -p "$port" ping
 }
 
+start_webdriver() {
+  local port
+  port=$(free_port)
+  CHROMIUM=$(command -v chromium)
+  CHROMIUM_FLAGS='--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --no-proxy-server'
+  # Chromium refuses to run as root with its sandbox.
+  [ "$(id -u)" -ne 0 ] || CHROMIUM_FLAGS+=' --no-sandbox'
+  export CHROMIUM CHROMIUM_FLAGS WEBDRIVER_URL=http://127.0.0.1:$port
+  chromedriver --port="$port" >"$run/webdriver.log" 2>&1 &
+  started+=($!)
+  await webdriver curl --fail "$WEBDRIVER_URL/status"
+}
+
 start_gitea
+start_webdriver
 start_ollama
 start_redis
 download sentence-transformers/all-MiniLM-L6-v2 tokenizer.json model.safetensors

@@ -4,6 +4,7 @@ use std::process::{Child, Command, Stdio};
 
 use deputy_testkit::forge::{FakeForge, Kind, Webhook};
 use deputy_testkit::model::{Call, Comment, Reply, ScriptedModel, comment};
+use deputy_testkit::web::Visitor;
 use deputy_testkit::{Repo, request, wait_for};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -185,6 +186,25 @@ impl Server {
 
     pub fn deliver(&self, webhook: &Webhook) -> u16 {
         self.deliver_to("forge", webhook)
+    }
+
+    /// Signed in with the admin token.
+    pub fn admin(&self) -> Visitor {
+        let admin = Visitor::of(&self.url);
+        assert_eq!(
+            admin.send("POST", "/sign-in", &[("token", "admin")]).status,
+            303
+        );
+        admin
+    }
+
+    pub fn change(&self, method: &str, path: &str, body: Value) -> (u16, Value) {
+        request(
+            method,
+            &format!("{}/api/v1/{path}", self.url),
+            &[("authorization", "Bearer admin")],
+            &body.to_string(),
+        )
     }
 
     pub fn api(&self, path: &str) -> Value {

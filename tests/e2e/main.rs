@@ -1,5 +1,6 @@
 //! Drives the `deputy` binary as its users do. One test binary, because linking is slow.
 
+mod access;
 mod audit;
 mod blending;
 mod budget;
@@ -8,6 +9,7 @@ mod chat;
 mod checks;
 mod context;
 mod convergence;
+mod dashboard;
 mod eval;
 mod files;
 mod forges;

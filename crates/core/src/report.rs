@@ -18,6 +18,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub dropped: Vec<Dropped>,
     pub files: Vec<FileReport>,
+    /// The related code that the agents were shown.
+    pub context: Vec<Excerpt>,
     pub tickets: Vec<Ticket>,
     pub requirements: Vec<Requirement>,
     pub usage: Usage,
@@ -177,6 +179,14 @@ impl std::fmt::Display for Size {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&format!("{self:?}").to_uppercase())
     }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Excerpt {
+    pub path: String,
+    pub start_line: u32,
+    pub end_line: u32,
+    pub reason: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

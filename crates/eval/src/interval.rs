@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 
+pub(crate) const DRAWS: usize = 1000;
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub(crate) struct Estimate {
+pub struct Estimate {
     pub value: f64,
     pub low: f64,
     pub high: f64,
@@ -25,19 +27,25 @@ pub(crate) fn share(hits: usize, all: usize) -> Option<Estimate> {
 
 /// Draws the cases again and again, with a fixed seed, so that a result can be repeated.
 pub(crate) fn bootstrap<T>(cases: &[T], figure: impl Fn(&[&T]) -> Option<f64>) -> Option<Estimate> {
-    const DRAWS: usize = 1000;
     let value = figure(&cases.iter().collect::<Vec<_>>()).filter(|_| !cases.is_empty())?;
     let mut random = fastrand::Rng::with_seed(1);
-    let mut drawn: Vec<f64> = (0..DRAWS)
-        .filter_map(|_| {
-            figure(
-                &cases
-                    .iter()
-                    .map(|_| &cases[random.usize(..cases.len())])
-                    .collect::<Vec<_>>(),
-            )
-        })
-        .collect();
+    around(
+        value,
+        (0..DRAWS)
+            .filter_map(|_| {
+                figure(
+                    &cases
+                        .iter()
+                        .map(|_| &cases[random.usize(..cases.len())])
+                        .collect::<Vec<_>>(),
+                )
+            })
+            .collect(),
+    )
+}
+
+/// The middle 95% of what a figure was in the draws.
+pub(crate) fn around(value: f64, mut drawn: Vec<f64>) -> Option<Estimate> {
     drawn.sort_by(f64::total_cmp);
     Some(Estimate {
         value,
@@ -53,8 +61,10 @@ pub(crate) fn mean(values: &[f64]) -> Option<Estimate> {
 }
 
 pub(crate) fn median(mut values: Vec<f64>) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    Some((values.get(values.len() / 2)? + values[(values.len() - 1) / 2]) / 2.0)
+    let last = values.len().checked_sub(1)?;
+    let [low, high] =
+        [last / 2, last.div_ceil(2)].map(|at| *values.select_nth_unstable_by(at, f64::total_cmp).1);
+    Some((low + high) / 2.0)
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Measures how good reviews are: mines cases from history, runs the engine on them, judges and scores.
 
 mod case;
+pub mod experiment;
 mod interval;
 mod judge;
 mod mine;

@@ -134,6 +134,12 @@ const EVENTS: &[(&str, &str)] = &[
         "bitbucket-dc/pr-comment-added.reply.json",
         "Comment ~gopher/webhook-test#2 167",
     ),
+    ("github/pull_request.closed.json", "Closed #2"),
+    ("gitea/pr-closed.json", "Closed #38"),
+    ("gitlab/Merge-Request-Hook.close-fork.json", "Closed #19"),
+    ("bitbucket-cloud/pullrequest-rejected.json", "Closed #735"),
+    ("bitbucket-dc/pr-declined.json", "Closed #7"),
+    ("bitbucket-dc/pr-deleted.json", "Closed #2"),
 ];
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
@@ -190,6 +196,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
                     format!("Threads {}#{}", pull.repository, pull.number)
                 }
                 Ok(Event::Merged { pull }) => format!("Merged {}#{}", pull.repository, pull.number),
+                Ok(Event::Closed { pull }) => format!("Closed #{}", pull.number),
                 Ok(Event::Ignored(_)) => "ignored".to_owned(),
                 Err(error) => error.to_string(),
             };

@@ -30,6 +30,7 @@ use deputy_core::settings::{ForgeAuth, ForgeKind, ForgeSettings, PullFacts, Secr
 use deputy_core::ticket::Ticket;
 use deputy_git::Remote;
 pub use error::{ForgeError, Result};
+pub use github::manifest as github_app;
 pub use issues::linked_issues;
 pub use markers::{Posted, ReviewedHead, Said};
 pub use publish::{Publication, read_posted};

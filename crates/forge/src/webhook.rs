@@ -41,6 +41,10 @@ pub enum Event {
     Merged {
         pull: PullRef,
     },
+    /// Without being merged.
+    Closed {
+        pull: PullRef,
+    },
     /// With the event's name.
     Ignored(String),
 }
@@ -211,6 +215,12 @@ impl Layout {
 
     pub fn merged(&self, payload: &Value) -> Reading<Option<Event>> {
         Ok(Some(Event::Merged {
+            pull: self.pull(payload)?,
+        }))
+    }
+
+    pub fn closed(&self, payload: &Value) -> Reading<Option<Event>> {
+        Ok(Some(Event::Closed {
             pull: self.pull(payload)?,
         }))
     }

@@ -29,9 +29,19 @@ pub struct Models(BTreeMap<String, Arc<Model>>);
 
 impl Models {
     pub fn new(specs: BTreeMap<String, ModelSpec>, client: &Client) -> Self {
+        Self::default().with(specs, client)
+    }
+
+    /// Other roles. A model that is among these already keeps its one limit on calls.
+    pub fn with(&self, specs: BTreeMap<String, ModelSpec>, client: &Client) -> Self {
         let mut models: BTreeMap<String, Arc<Model>> = BTreeMap::new();
         for (role, spec) in specs {
-            let same = models.values().find(|model| model.spec == spec).cloned();
+            let same = self
+                .0
+                .values()
+                .chain(models.values())
+                .find(|model| model.spec == spec)
+                .cloned();
             models.insert(
                 role,
                 same.unwrap_or_else(|| Arc::new(Model::new(spec, client.clone()))),
@@ -75,6 +85,28 @@ impl Model {
             client,
             quirks: Mutex::default(),
         }
+    }
+
+    /// One short call without retries. Either result names the model and its server.
+    pub async fn probe(spec: ModelSpec, client: &Client) -> Result<String, String> {
+        let name = format!("{} at {}", spec.model, spec.base_url);
+        let impatient = ModelSpec {
+            max_retries: 0,
+            timeout: spec.timeout.min(Duration::from_secs(120)),
+            max_output_tokens: 64,
+            ..spec
+        };
+        let request = Request {
+            step: "doctor".to_owned(),
+            system: "This is a connection test.".to_owned(),
+            messages: vec![crate::Message::user("Answer with the word OK.".to_owned())],
+            ..Request::default()
+        };
+        Self::new(impatient, client.clone())
+            .complete(&request)
+            .await
+            .map(|_| format!("{name} answers"))
+            .map_err(|error| format!("{name}: {error}"))
     }
 
     pub fn spec(&self) -> &ModelSpec {

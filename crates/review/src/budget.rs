@@ -7,6 +7,8 @@ use deputy_core::report::Usage;
 use deputy_core::settings::LimitSettings;
 use tokio::sync::watch;
 
+use crate::Transcript;
+
 /// Parts may plan with this share of what is left. The rest is for verifying and merging.
 const SHARE_FOR_PARTS: f64 = 0.85;
 
@@ -48,6 +50,7 @@ pub struct Standing {
 pub struct Budget {
     caps: Arc<[Cap]>,
     ledger: watch::Sender<Ledger>,
+    pub transcript: Transcript,
 }
 
 struct Cap {
@@ -126,6 +129,7 @@ impl Budget {
         Self {
             caps: caps.into(),
             ledger: watch::Sender::default(),
+            transcript: Transcript::default(),
         }
     }
 

@@ -101,6 +101,7 @@ impl<'a> Desk<'a> {
             .await
             .map_err(|error| Stop::Failed(error.to_string()))?;
         self.budget.record(&request.step, answer.usage);
+        self.budget.transcript.add(request, &answer);
         Ok(answer)
     }
 

@@ -26,6 +26,7 @@ mod retrieval;
 mod risk;
 mod tickets;
 mod tools;
+mod transcript;
 mod trial;
 
 use std::collections::HashSet;
@@ -44,6 +45,7 @@ pub use learning::Precedent;
 pub use repository_settings::RepositorySettings;
 pub use retrieval::Retrieval;
 pub use tools::WebSearch;
+pub use transcript::{Exchange, Transcript};
 pub use trial::{Candidate, Fate, Question, Trial};
 
 /// One change to review.

@@ -2,6 +2,7 @@
 
 use deputy_core::diff::{Change, Side};
 use deputy_core::finding::Finding;
+use deputy_core::report::Excerpt;
 use deputy_core::secrets;
 use deputy_core::settings::{ModelSpec, PathPatterns};
 use deputy_core::text::{BYTES_PER_TOKEN, shorten};
@@ -40,6 +41,8 @@ pub(crate) struct Part {
     pub code: Option<String>,
     pub docs: Option<String>,
     pub tickets: Option<String>,
+    /// What `code` and `docs` show, and why.
+    pub excerpts: Vec<Excerpt>,
 }
 
 impl Part {
@@ -252,6 +255,7 @@ pub(crate) fn gather(
             opening: prompts::render("opening.md", context! { introduction, guidance, earlier, diff => diff.trim_end(), elsewhere => shorten(&elsewhere, list_bytes), checked => shorten(checked.trim_end(), list_bytes) }),
             code: excerpts("code.md", &context.chunks),
             docs: excerpts("docs.md", &docs),
+ excerpts: context.chunks.iter().chain(&docs).map(|chunk| Excerpt { path: chunk.path.clone(), start_line: chunk.start_line, end_line: chunk.end_line, reason: chunk.reason.clone() }).collect(),
             tickets: tickets::lay_out(&subject.tickets.read, &format!("{} {diff}", subject.title), tickets_bytes),
             paths,
         });

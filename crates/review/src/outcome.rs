@@ -151,6 +151,11 @@ impl Proceedings<'_> {
             dropped: blended.dropped,
             files,
             tickets: subject.tickets.read.clone(),
+            context: material
+                .parts
+                .iter()
+                .flat_map(|part| part.excerpts.clone())
+                .collect(),
             requirements,
             ledger,
             usage: subject.budget.spent(),

@@ -1,13 +1,12 @@
 //! The whole of a report whose summary the forge could not hold, for whoever has the link in that summary.
 
-use std::sync::Arc;
-
 use aws_lc_rs::hmac;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use deputy_core::report::FileOutcome;
 
+use crate::hub::Live;
 use crate::routes::Refusal;
 use crate::services::Services;
 
@@ -25,7 +24,7 @@ pub(crate) fn url(services: &Services, id: &str) -> String {
 
 /// Plain text, so that nothing a model wrote can act in a browser.
 pub(crate) async fn show(
-    State(services): State<Arc<Services>>,
+    Live(services): Live,
     Path((id, signature)): Path<(String, String)>,
 ) -> Result<impl IntoResponse, Refusal> {
     let is_signed = hex::decode(signature)

@@ -1,24 +1,32 @@
 //! The server: webhooks come in, are stored, and become review jobs.
 
+mod access;
+mod actions;
 mod api;
+mod dashboard;
 mod full_report;
+mod hub;
 mod jobs;
+mod oidc;
 mod routes;
 mod sarif;
 mod services;
+mod start;
 mod subject;
+mod values;
+mod vault;
 mod webhooks;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use deputy_core::settings::Settings;
-pub use services::{StartError, open_store};
+pub use start::{StartError, open_store, with_dashboard_settings};
 pub use subject::Hosted;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::services::Services;
+use crate::hub::Hub;
 
 /// Running reviews get this long to finish at shutdown. The rest go back into the queue.
 const DRAIN: Duration = Duration::from_secs(20);
@@ -31,7 +39,7 @@ pub enum Role {
 }
 
 pub struct Server {
-    services: Arc<Services>,
+    hub: Arc<Hub>,
     listener: Option<TcpListener>,
     role: Role,
     /// Set on the one start that generated it.
@@ -41,10 +49,10 @@ pub struct Server {
 impl Server {
     /// Fails on a wrong setting, but asks no forge or model whether it is up.
     pub async fn start(settings: Settings, role: Role) -> Result<Self, StartError> {
-        let mut services = Services::new(settings).await?;
+        let mut hub = Hub::open(settings).await?;
         let (mut listener, mut new_admin_token) = (None, None);
         if role != Role::Worker {
-            let address = &services.settings.server.listen;
+            let address = &hub.operator().server.listen;
             listener =
                 Some(
                     TcpListener::bind(address)
@@ -54,10 +62,10 @@ impl Server {
                             source,
                         })?,
                 );
-            new_admin_token = services.settle_admin_token().await?;
+            new_admin_token = hub.settle_admin_token().await?;
         }
         Ok(Self {
-            services: Arc::new(services),
+            hub: Arc::new(hub),
             listener,
             role,
             new_admin_token,
@@ -67,7 +75,7 @@ impl Server {
     /// Returns once `stop` has been cancelled and the work in hand is done or put back.
     pub async fn run(self, stop: CancellationToken) -> std::io::Result<()> {
         let Self {
-            services,
+            hub,
             listener,
             role,
             ..
@@ -78,9 +86,16 @@ impl Server {
                 return Ok(());
             };
             tracing::info!("listening on http://{}", listener.local_addr()?);
-            services.log_what_is_configured();
-            let serving = axum::serve(listener, routes::router(Arc::clone(&services)))
-                .with_graceful_shutdown(stop.clone().cancelled_owned());
+            hub.services()
+                .await
+                .iter()
+                .for_each(|services| services.log_what_is_configured());
+            let serving = axum::serve(
+                listener,
+                routes::router(Arc::clone(&hub))
+                    .into_make_service_with_connect_info::<std::net::SocketAddr>(),
+            )
+            .with_graceful_shutdown(stop.clone().cancelled_owned());
             out_of_time
                 .run_until_cancelled(serving.into_future())
                 .await
@@ -88,7 +103,7 @@ impl Server {
         };
         let workers = async {
             if role != Role::Web {
-                jobs::work(Arc::clone(&services), stop.clone(), out_of_time.clone()).await;
+                jobs::work(Arc::clone(&hub), stop.clone(), out_of_time.clone()).await;
             }
             Ok(())
         };

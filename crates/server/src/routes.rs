@@ -10,24 +10,14 @@ use axum::{Json, Router};
 use deputy_store::StoreError;
 use serde_json::json;
 
-use crate::services::Services;
-use crate::{api, full_report, webhooks};
+use crate::hub::Hub;
+use crate::{api, dashboard, full_report, webhooks};
 
 /// No forge sends more.
 const LARGEST_WEBHOOK: usize = 25 << 20;
 
-pub(crate) fn router(services: Arc<Services>) -> Router {
-    Router::new()
-        .route(
-            "/",
-            get(async || {
-                concat!(
-                    "Diff Deputy ",
-                    env!("CARGO_PKG_VERSION"),
-                    " is running. Point a forge's webhook at /webhooks/NAME.\n"
-                )
-            }),
-        )
+pub(crate) fn router(hub: Arc<Hub>) -> Router {
+    dashboard::router(&hub)
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .route(
@@ -35,12 +25,12 @@ pub(crate) fn router(services: Arc<Services>) -> Router {
             post(webhooks::receive).layer(DefaultBodyLimit::max(LARGEST_WEBHOOK)),
         )
         .route("/reports/{id}/{signature}", get(full_report::show))
-        .nest("/api/v1", api::router(&services))
-        .with_state(services)
+        .nest("/api/v1", api::router(&hub))
+        .with_state(hub)
 }
 
-async fn ready(State(services): State<Arc<Services>>) -> Result<&'static str, Refusal> {
-    services.store.ping().await?;
+async fn ready(State(hub): State<Arc<Hub>>) -> Result<&'static str, Refusal> {
+    hub.store().ping().await?;
     Ok("ok\n")
 }
 

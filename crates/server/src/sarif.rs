@@ -1,19 +1,17 @@
 //! Takes SARIF from a user's CI, before or after the review of its commit.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::body::Bytes;
+use axum::extract::Query;
 use axum::extract::rejection::QueryRejection;
-use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use deputy_forge::{Trigger, is_repository_name};
 use deputy_store::PullKey;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::hub::Live;
 use crate::routes::Refusal;
-use crate::services::Services;
 use crate::webhooks::StoredEvent;
 
 #[derive(Deserialize)]
@@ -25,7 +23,7 @@ pub(crate) struct Target {
 }
 
 pub(crate) async fn receive(
-    State(services): State<Arc<Services>>,
+    Live(services): Live,
     target: Result<Query<Target>, QueryRejection>,
     body: Bytes,
 ) -> Result<(StatusCode, Json<Value>), Refusal> {

@@ -1,19 +1,18 @@
 //! Verifies a webhook and stores it. 202 means that it is on disk.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode};
 use deputy_forge::{Comment, Event, Trigger, WebhookError, read_webhook};
 use deputy_store::{DeliveryKind, NewDelivery, PullKey};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::hub::Live;
 use crate::routes::Refusal;
-use crate::services::Services;
 
 /// What a job needs of a webhook beyond its pull request and head. Stored: add fields only.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -60,7 +59,7 @@ impl StoredEvent {
 }
 
 pub(crate) async fn receive(
-    State(services): State<Arc<Services>>,
+    Live(services): Live,
     Path(name): Path<String>,
     headers: HeaderMap,
     body: Bytes,
@@ -95,7 +94,23 @@ pub(crate) async fn receive(
             Json(json!({ "status": "ignored", "reason": reason })),
         ))
     };
+    if let Event::Closed { pull } | Event::Merged { pull } = &delivery.event {
+        services
+            .store
+            .set_closed(
+                &PullKey {
+                    forge: name.clone(),
+                    repository: pull.repository.clone(),
+                    number: pull.number as i64,
+                },
+                true,
+            )
+            .await?;
+    }
     let (pull, head, trigger, comment) = match delivery.event {
+        Event::Closed { .. } => {
+            return ignored("a closed pull request calls for nothing".to_owned());
+        }
         Event::Ignored(event) => return ignored(format!("`{event}` calls for nothing")),
         Event::Review {
             pull,
@@ -123,6 +138,19 @@ pub(crate) async fn receive(
         && services.store.latest_report(&key).await?.is_none()
     {
         return ignored("this pull request has not been reviewed".to_owned());
+    }
+    match trigger {
+        Trigger::Opened if services.is_in_experiment(&key.scope()) => {
+            services
+                .store
+                .enrol(
+                    &key,
+                    deputy_eval::experiment::group_of(&key.scope(), key.number),
+                )
+                .await?
+        }
+        Trigger::Reopened => services.store.set_closed(&key, false).await?,
+        _ => {}
     }
     let new = NewDelivery {
         delay,

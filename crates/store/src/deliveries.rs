@@ -4,13 +4,20 @@ use std::time::Duration;
 
 use sqlx::Row;
 
-use crate::{Lease, Result, Store, new_id, now, queue};
+use crate::{Lease, Result, Store, new_id, now, queue, reports, tallies};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PullKey {
     pub forge: String,
     pub repository: String,
     pub number: i64,
+}
+
+impl PullKey {
+    /// As `FORGE/owner/name`.
+    pub fn scope(&self) -> String {
+        format!("{}/{}", self.forge, self.repository)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -68,6 +75,7 @@ pub enum DeliveryState {
     /// For the jobs that are not reviews.
     Done,
     Skipped,
+    Cancelled,
     Failed,
 }
 
@@ -93,6 +101,12 @@ impl Store {
         .await?;
         if let Some(id) = &id {
             queue::enqueue(&mut transaction, id, delivery.delay).await?;
+            reports::index(
+                &mut transaction,
+                id,
+                &format!("{} {}", delivery.pull.scope(), delivery.pull.number),
+            )
+            .await?;
         }
         transaction.commit().await?;
         Ok(id)
@@ -176,23 +190,86 @@ impl Store {
             .await?)
     }
 
+    /// Queues a failed or cancelled delivery again. Returns whether it was one.
+    pub async fn retry(&self, id: &str) -> Result<bool> {
+        self.wake(sqlx::query("UPDATE deliveries SET state = 'waiting', detail = '', attempts = 0, finished_at = NULL, cancelled_by = NULL WHERE id = $1 AND state IN ('failed', 'cancelled')").bind(id), id).await
+    }
+
+    /// Its job ends it, so that a running status is closed too. Returns whether it was unfinished.
+    pub async fn cancel(&self, id: &str, person: &str) -> Result<bool> {
+        self.wake(
+            sqlx::query(
+                "UPDATE deliveries SET cancelled_by = $2 WHERE id = $1 AND finished_at IS NULL",
+            )
+            .bind(id)
+            .bind(person),
+            id,
+        )
+        .await
+    }
+
+    async fn wake(
+        &self,
+        update: sqlx::query::Query<'_, sqlx::Sqlite, sqlx::sqlite::SqliteArguments>,
+        id: &str,
+    ) -> Result<bool> {
+        let mut transaction = self.begin().await?;
+        let is_changed = update.execute(&mut *transaction).await?.rows_affected() > 0;
+        if is_changed {
+            queue::enqueue(&mut transaction, id, Duration::ZERO).await?;
+        }
+        transaction.commit().await?;
+        Ok(is_changed)
+    }
+
+    pub async fn cancelled_by(&self, id: &str) -> Result<Option<String>> {
+        Ok(
+            sqlx::query_scalar("SELECT cancelled_by FROM deliveries WHERE id = $1")
+                .bind(id)
+                .fetch_one(&self.pool)
+                .await?,
+        )
+    }
+
     /// Ends a delivery and gives up its lease. Does nothing if the lease was lost.
     pub async fn finish(&self, lease: Lease, state: DeliveryState, detail: &str) -> Result<()> {
         let state = match state {
             DeliveryState::Reviewed => "reviewed",
             DeliveryState::Done => "done",
             DeliveryState::Skipped => "skipped",
+            DeliveryState::Cancelled => "cancelled",
             DeliveryState::Failed => "failed",
         };
         let mut transaction = self.begin().await?;
         if lease.give_up(&mut transaction).await? {
-            sqlx::query("UPDATE deliveries SET state = $2, detail = $3, finished_at = $4, status_head = NULL, status_handle = NULL WHERE id = $1")
-                .bind(&lease.delivery_id)
-                .bind(state)
-                .bind(detail)
-                .bind(now())
-                .execute(&mut *transaction)
+            let (kind, received_at): (String, i64) = sqlx::query_as("UPDATE deliveries SET state = $2, detail = $3, finished_at = $4, status_head = NULL, status_handle = NULL WHERE id = $1 RETURNING kind, received_at")
+                .bind(&lease.delivery_id).bind(state).bind(detail).bind(now()).fetch_one(&mut *transaction).await?;
+            if matches!(
+                (kind.as_str(), state),
+                ("review" | "asked", "reviewed" | "failed")
+            ) {
+                let outcome: Option<String> =
+                    sqlx::query_scalar("SELECT outcome FROM reports WHERE delivery_id = $1")
+                        .bind(&lease.delivery_id)
+                        .fetch_optional(&mut *transaction)
+                        .await?;
+                tallies::add(
+                    &mut transaction,
+                    "reviews",
+                    now(),
+                    outcome
+                        .as_deref()
+                        .filter(|_| state != "failed")
+                        .unwrap_or(state),
+                    1,
+                )
                 .await?;
+                let bound = tallies::LATENCY_BOUNDS
+                    .into_iter()
+                    .find(|bound| (now() - received_at) / 1000 <= *bound)
+                    .unwrap_or_default();
+                tallies::add(&mut transaction, "latency", now(), &bound.to_string(), 1).await?;
+            }
         }
         Ok(transaction.commit().await?)
     }

@@ -1,27 +1,36 @@
 //! SQL and the queue. apalis hands out jobs; our own tables decide what is due, what is done and
 //! who may post. No transaction outlasts a call, because SQLite has one writer.
 
+mod admin;
 mod chat;
 mod deliveries;
+mod experiment;
 mod findings;
 mod leases;
 mod queue;
 mod reports;
+mod retention;
 mod sarif;
 mod spending;
+mod tallies;
+mod trace;
 
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+pub use admin::{AuditEntry, Change, Sealed};
 use apalis_sqlite::SqliteStorage;
 pub use chat::Note;
 pub use deliveries::{Delivery, DeliveryKind, DeliveryState, NewDelivery, PullKey};
+pub use experiment::Participant;
 pub use findings::{Feedback, FindingRow};
 pub use leases::Lease;
-pub use reports::{NewReport, ReviewRow, StoredReport};
+pub use reports::{NewReport, ReviewFilter, ReviewRow, StoredReport};
 pub use sarif::Upload;
 use sqlx::SqlitePool;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+pub use tallies::{DAY, LATENCY_BOUNDS, Tally};
+pub use trace::{Moment, Prompt};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -89,7 +98,8 @@ impl Store {
     }
 }
 
-fn now() -> i64 {
+/// In milliseconds since 1970.
+pub fn now() -> i64 {
     after(Duration::ZERO)
 }
 

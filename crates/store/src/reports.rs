@@ -38,11 +38,48 @@ pub struct ReviewRow {
     pub finished_at: Option<i64>,
 }
 
+#[derive(Debug, Clone, Default, Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct ReviewFilter {
+    /// Whole words of the repository's name, the number or the title.
+    pub q: String,
+    pub state: String,
+    /// With the jobs that are not reviews.
+    pub all: bool,
+    /// The id of the last one on the page before.
+    pub before: Option<String>,
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .take(60)
+        .map(str::to_lowercase)
+        .collect()
+}
+
+pub(crate) async fn index(
+    connection: &mut sqlx::SqliteConnection,
+    delivery_id: &str,
+    text: &str,
+) -> Result<()> {
+    for word in words(text) {
+        sqlx::query(
+            "INSERT INTO delivery_words (word, delivery_id) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+        )
+        .bind(word)
+        .bind(delivery_id)
+        .execute(&mut *connection)
+        .await?;
+    }
+    Ok(())
+}
+
 macro_rules! select_reviews {
     ($rest:literal) => {
         concat!(
             "SELECT id, kind, forge, repository, number, coalesce(reports.head, deliveries.head) AS head, title, state, detail, outcome, attempts, received_at, finished_at
-             FROM deliveries LEFT JOIN reports ON delivery_id = id ",
+             FROM deliveries LEFT JOIN reports ON reports.delivery_id = id ",
             $rest
         )
     };
@@ -50,6 +87,8 @@ macro_rules! select_reviews {
 
 impl Store {
     pub async fn save_report(&self, new: NewReport<'_>) -> Result<()> {
+        let mut transaction = self.begin().await?;
+        index(&mut transaction, new.delivery_id, new.title).await?;
         sqlx::query(
             "INSERT INTO reports (delivery_id, head, target_branch, title, outcome, report, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
              ON CONFLICT (delivery_id) DO UPDATE SET head = $2, target_branch = $3, title = $4, outcome = $5, report = $6, created_at = $7",
@@ -60,10 +99,8 @@ impl Store {
         .bind(new.title)
         .bind(new.report.outcome.as_str())
         .bind(serde_json::to_string(new.report)?)
-        .bind(now())
-        .execute(&self.pool)
-        .await?;
-        Ok(())
+        .bind(now()).execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
     }
 
     /// The pull request's newest report. An older one does not know what was posted since.
@@ -82,22 +119,37 @@ impl Store {
         .transpose()
     }
 
-    /// Newest first, starting after the review with the id `before`. `all` adds the jobs that are not reviews.
-    pub async fn reviews(
-        &self,
-        before: Option<&str>,
-        limit: u32,
-        all: bool,
-    ) -> Result<Vec<ReviewRow>> {
-        let page = sqlx::query_as(select_reviews!(
-            "WHERE id < $1 AND ($3 = 1 OR kind IN ('review', 'asked')) ORDER BY id DESC LIMIT $2"
-        ));
-        Ok(page
-            .bind(before.unwrap_or("z"))
-            .bind(i64::from(limit))
-            .bind(i64::from(all))
-            .fetch_all(&self.pool)
-            .await?)
+    /// Newest first.
+    pub async fn reviews(&self, filter: &ReviewFilter, limit: u32) -> Result<Vec<ReviewRow>> {
+        let mut wanted = words(&filter.q);
+        // The longest word is likely the rarest, and its index entries are walked in order.
+        wanted.sort_by_key(|word| std::cmp::Reverse(word.len()));
+        let mut query = sqlx::QueryBuilder::new(select_reviews!(""));
+        let order = match wanted.first() {
+            Some(first) => {
+                query
+                    .push(
+                        " JOIN delivery_words AS first ON first.delivery_id = id AND first.word = ",
+                    )
+                    .push_bind(first);
+                "first.delivery_id"
+            }
+            None => "id",
+        };
+        query
+            .push(format_args!(" WHERE {order} < "))
+            .push_bind(filter.before.as_deref().unwrap_or("z"));
+        for word in wanted.iter().skip(1).take(8) {
+            query.push(" AND EXISTS (SELECT 1 FROM delivery_words AS other WHERE other.delivery_id = id AND other.word = ").push_bind(word).push(")");
+        }
+        if !filter.state.is_empty() {
+            query.push(" AND state = ").push_bind(&filter.state);
+        }
+        if !filter.all {
+            query.push(" AND kind IN ('review', 'asked')");
+        }
+        query.push(format_args!(" ORDER BY {order} DESC LIMIT {limit}"));
+        Ok(query.build_query_as().fetch_all(&self.pool).await?)
     }
 
     pub async fn review(&self, id: &str) -> Result<Option<(ReviewRow, Option<Report>)>> {

@@ -2,7 +2,7 @@
 
 use deputy_core::report::Usage;
 
-use crate::{PullKey, Result, Store, now};
+use crate::{PullKey, Result, Store, now, tallies};
 
 /// Tokens, and their cost.
 pub type Spent = (f64, f64);
@@ -10,13 +10,32 @@ pub type Spent = (f64, f64);
 impl Store {
     /// Call it again with the same id as an attempt goes on.
     pub async fn note_spending(&self, id: &str, pull: &PullKey, usage: Usage) -> Result<()> {
+        let mut transaction = self.begin().await?;
+        let (tokens, cost) = (
+            usage.tokens() as i64,
+            (usage.cost.unwrap_or(0.0) * 1e6).round() as i64,
+        );
+        let noted: Option<(i64, i64)> =
+            sqlx::query_as("SELECT tokens, cost_millionths FROM spending WHERE id = $1")
+                .bind(id)
+                .fetch_optional(&mut *transaction)
+                .await?;
+        let (noted_tokens, noted_cost) = noted.unwrap_or_default();
+        tallies::add(
+            &mut transaction,
+            "spend",
+            now(),
+            "tokens",
+            tokens - noted_tokens,
+        )
+        .await?;
+        tallies::add(&mut transaction, "spend", now(), "cost", cost - noted_cost).await?;
         sqlx::query(
             "INSERT INTO spending (id, forge, repository, number, tokens, cost_millionths, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
              ON CONFLICT (id) DO UPDATE SET tokens = $5, cost_millionths = $6",
         )
-        .bind(id).bind(&pull.forge).bind(&pull.repository).bind(pull.number).bind(usage.tokens() as i64).bind((usage.cost.unwrap_or(0.0) * 1e6).round() as i64).bind(now())
-        .execute(&self.pool).await?;
-        Ok(())
+        .bind(id).bind(&pull.forge).bind(&pull.repository).bind(pull.number).bind(tokens).bind(cost).bind(now()).execute(&mut *transaction).await?;
+        Ok(transaction.commit().await?)
     }
 
     /// On the pull request in all, and on its repository since a time.

@@ -90,3 +90,26 @@ async fn the_sweep_queues_only_deliveries_that_nobody_will_reach() {
     assert_eq!(store.sweep(MINUTE).await.unwrap(), 1);
     assert_eq!(store.sweep(MINUTE).await.unwrap(), 0);
 }
+
+#[tokio::test]
+async fn only_what_is_older_than_its_period_is_purged() {
+    let (store, _folder) = store().await;
+    for (id, age) in [("old", 91), ("recent", 89)] {
+        let delivery = receive(&store, id).await.unwrap();
+        store.note_moment(&delivery.id, "Started").await;
+        sqlx::query("UPDATE deliveries SET finished_at = $2 WHERE id = $1")
+            .bind(&delivery.id)
+            .bind(now() - age * DAY)
+            .execute(&store.pool)
+            .await
+            .unwrap();
+    }
+    receive(&store, "unfinished").await;
+    store.purge(&Default::default()).await.unwrap();
+    let left: (i64, i64) =
+        sqlx::query_as("SELECT (SELECT count(*) FROM deliveries), (SELECT count(*) FROM timeline)")
+            .fetch_one(&store.pool)
+            .await
+            .unwrap();
+    assert_eq!(left, (2, 1));
+}

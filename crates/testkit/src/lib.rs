@@ -3,12 +3,14 @@
 
 pub mod atlassian;
 pub mod forge;
+pub mod identity;
 pub mod lookups;
 pub mod model;
 pub mod network;
 mod repo;
 pub mod traffic;
 pub mod vectors;
+pub mod web;
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -43,35 +45,44 @@ pub fn serve(router: axum::Router) -> String {
 
 /// Sends one request, and returns the status and the JSON of the answer.
 pub fn request(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> (u16, Value) {
-    let (status, text) = exchange(method, url, headers, body);
+    let web::Answer { status, text, .. } = exchange(method, url, headers, body);
     (status, serde_json::from_str(&text).unwrap_or_default())
 }
 
 pub fn page(url: &str) -> String {
-    exchange("GET", url, &[], "").1
+    exchange("GET", url, &[], "").text
 }
 
-fn exchange(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> (u16, String) {
+fn exchange(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> web::Answer {
     static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
         reqwest::Client::builder()
             .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
             .pool_max_idle_per_host(0)
             .build()
             .unwrap()
     });
     let request = CLIENT
         .request(method.parse().unwrap(), url)
-        .header("content-type", "application/json")
+        .header(
+            "content-type",
+            if body.starts_with(char::is_alphabetic) && body.contains('=') {
+                "application/x-www-form-urlencoded"
+            } else {
+                "application/json"
+            },
+        )
         .body(body.to_owned());
     let request = headers.iter().fold(request, |request, (name, value)| {
         request.header(*name, *value)
     });
     RUNTIME.block_on(async {
         let response = request.send().await.unwrap();
-        (
-            response.status().as_u16(),
-            response.text().await.unwrap_or_default(),
-        )
+        web::Answer {
+            status: response.status().as_u16(),
+            headers: response.headers().clone(),
+            text: response.text().await.unwrap_or_default(),
+        }
     })
 }
 

@@ -12,7 +12,7 @@ struct Hosted {
     _deputy: Deputy,
 }
 
-fn as_author(method: &str, path: &str, body: Value) -> Value {
+pub fn as_author(method: &str, path: &str, body: Value) -> Value {
     let token = format!("token {}", service("GITEA_AUTHOR_TOKEN"));
     let (status, answer) = request(
         method,

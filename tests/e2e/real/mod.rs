@@ -1,5 +1,7 @@
 //! Tests on real services. `tests/real-services.sh` starts them and sets the variables.
 
+mod browser;
+mod dashboard;
 mod gitea;
 mod ollama;
 mod redis;

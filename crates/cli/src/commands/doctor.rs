@@ -1,10 +1,8 @@
 //! `deputy doctor`
 
-use std::time::Duration;
-
-use deputy_core::settings::{ForgeSettings, ModelSpec, Settings};
+use deputy_core::settings::{ForgeSettings, Settings};
 use deputy_http::Client;
-use deputy_llm::{Message, Model, Request};
+use deputy_llm::Model;
 use deputy_review::Engine;
 use deputy_tickets::Trackers;
 use futures::future::{join, join_all};
@@ -27,6 +25,7 @@ impl<E: ToString> From<Result<String, E>> for Verdict {
 }
 
 pub async fn run(settings: &Settings) -> Result<Exit, Failure> {
+    let settings = &deputy_server::with_dashboard_settings(settings).await?;
     let client = local::client(settings)?;
     let has_server = !settings.forges.is_empty()
         || settings.database.url.is_some()
@@ -89,7 +88,12 @@ pub async fn run(settings: &Settings) -> Result<Exit, Failure> {
     let models = settings
         .model_specs()
         .into_iter()
-        .map(async |(role, spec)| (format!("models.{role}"), check_model(spec, &client).await));
+        .map(async |(role, spec)| {
+            (
+                format!("models.{role}"),
+                Model::probe(spec, &client).await.into(),
+            )
+        });
     let forges = settings
         .forges
         .iter()
@@ -140,29 +144,6 @@ pub async fn run(settings: &Settings) -> Result<Exit, Failure> {
             Exit::Done
         },
     )
-}
-
-async fn check_model(spec: ModelSpec, client: &Client) -> Verdict {
-    let name = format!("{} at {}", spec.model, spec.base_url);
-    let impatient = ModelSpec {
-        max_retries: 0,
-        timeout: spec.timeout.min(Duration::from_secs(120)),
-        max_output_tokens: 64,
-        ..spec
-    };
-    let request = Request {
-        step: "doctor".to_owned(),
-        system: "This is a connection test.".to_owned(),
-        messages: vec![Message::user("Answer with the word OK.".to_owned())],
-        ..Request::default()
-    };
-    let answer = Model::new(impatient, client.clone())
-        .complete(&request)
-        .await;
-    answer
-        .map(|_| format!("{name} answers"))
-        .map_err(|error| format!("{name}: {error}"))
-        .into()
 }
 
 async fn check_forge(settings: &ForgeSettings, client: &Client) -> Verdict {

@@ -50,8 +50,9 @@ impl Settings {
             return Err(fail(problems));
         }
 
-        let mut settings: Self = serde_json::from_value(Value::Object(table))
+        let mut settings: Self = serde_json::from_value(Value::Object(table.clone()))
             .map_err(|error| SettingsError(vec![error.to_string()]))?;
+        settings.written = super::Layer(table);
         models::fill_from_vendor_variables(&mut settings.models, sources.environment);
         let problems = settings.problems_between_keys();
         if problems.is_empty() {
@@ -61,7 +62,7 @@ impl Settings {
         }
     }
 
-    fn problems_between_keys(&self) -> Vec<Problem> {
+    pub(super) fn problems_between_keys(&self) -> Vec<Problem> {
         let roles: Vec<&str> = STEP_ROLES
             .into_iter()
             .chain(BUILT_IN_AGENTS)
@@ -105,6 +106,12 @@ impl Settings {
                 .iter()
                 .filter_map(|(name, tracker)| tracker.problem(name)),
         );
+        if self.oidc.is_some() && self.server.public_url.is_none() {
+            problems.push(Problem::new(
+                "server.public_url",
+                "is missing; [oidc] needs it to send people back here",
+            ));
+        }
         for key in self.policy.locked.iter().filter(|key| !is_review_key(key)) {
             problems.push(Problem::new("policy.locked", format!("names `{key}`, which is not a review setting; write keys like \"agents.security.enabled\"")));
         }

@@ -3,6 +3,7 @@
 
 mod check;
 mod forges;
+mod layer;
 mod load;
 mod models;
 mod operator;
@@ -11,11 +12,12 @@ mod trackers;
 mod values;
 
 pub use forges::{ForgeAuth, ForgeKind, ForgeSettings};
+pub use layer::{Layer, Reach};
 pub use load::{SettingsError, Sources};
 pub use models::{Api, DEFAULT_ROLE, FALLBACK_ROLE, ModelSettings, ModelSpec, Prices, Provider};
 pub use operator::{
-    CacheSettings, EmbeddingSettings, LimitSettings, NetworkSettings, OsvSettings, QueueSettings,
-    RerankSettings, ServerSettings, Settings,
+    CacheSettings, EmbeddingSettings, LimitSettings, NetworkSettings, OidcSettings, OsvSettings,
+    QueueSettings, RerankSettings, RetentionSettings, ServerSettings, Settings,
 };
 pub use review::{
     AgentSettings, BUILT_IN_AGENTS, CHECKS, PullFacts, REPOSITORY_FILE, ReviewOptions,

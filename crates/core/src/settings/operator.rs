@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    AgentSettings, ForgeSettings, ModelSettings, ReviewOptions, ReviewSettings, Secret,
-    TrackerSettings, WebUrl,
+    AgentSettings, ForgeSettings, Layer, ModelSettings, Pattern, ReviewOptions, ReviewSettings,
+    Secret, TrackerSettings, WebUrl,
 };
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -24,12 +24,17 @@ pub struct Settings {
     pub forges: BTreeMap<String, ForgeSettings>,
     pub trackers: BTreeMap<String, TrackerSettings>,
     pub chat: ChatSettings,
+    pub retention: RetentionSettings,
+    pub experiment: ExperimentSettings,
+    pub oidc: Option<OidcSettings>,
     pub limits: LimitSettings,
     pub web_search: WebSearchSettings,
     pub osv: OsvSettings,
     pub policy: PolicySettings,
     pub review: ReviewOptions,
     pub agents: BTreeMap<String, AgentSettings>,
+    #[serde(skip)]
+    pub written: Layer,
 }
 
 impl Settings {
@@ -219,4 +224,50 @@ impl Default for ChatSettings {
             allow_anyone: false,
         }
     }
+}
+
+/// In days.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RetentionSettings {
+    /// Deliveries, reports, timelines and SARIF.
+    #[schemars(range(min = 1))]
+    pub reviews_days: u32,
+    /// 0 keeps none.
+    pub prompts_days: u32,
+    /// Findings, counts, spending, the experiment and the audit log.
+    #[schemars(range(min = 32))]
+    pub history_days: u32,
+    #[schemars(range(min = 1))]
+    pub notes_days: u32,
+}
+
+impl Default for RetentionSettings {
+    fn default() -> Self {
+        Self {
+            reviews_days: 90,
+            prompts_days: 0,
+            history_days: 400,
+            notes_days: 730,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ExperimentSettings {
+    /// As `FORGE/owner/name`. Two thirds of their new pull requests get no review.
+    pub repositories: Vec<Pattern>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+pub struct OidcSettings {
+    pub issuer: WebUrl,
+    pub client_id: String,
+    pub client_secret: Secret,
+    /// Patterns for verified e-mail addresses, or `group:NAME`.
+    #[serde(default)]
+    pub admins: Vec<Pattern>,
+    #[serde(default)]
+    pub viewers: Vec<Pattern>,
 }

@@ -39,6 +39,7 @@ fn event(name: &str, payload: &Value) -> Reading<Option<Event>> {
             LAYOUT.comment(payload, comment, found["parent"].is_object())
         }
         "pullrequest:comment_resolved" | "pullrequest:comment_reopened" => LAYOUT.threads(payload),
+        "pullrequest:rejected" => LAYOUT.closed(payload),
         "pullrequest:fulfilled" => LAYOUT.merged(payload),
         _ => Ok(None),
     }

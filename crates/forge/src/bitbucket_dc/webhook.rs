@@ -57,6 +57,7 @@ fn event(name: &str, payload: &Value) -> Reading<Option<Event>> {
         {
             return LAYOUT.threads(payload);
         }
+        "pr:declined" | "pr:deleted" => return LAYOUT.closed(payload),
         "pr:merged" => return LAYOUT.merged(payload),
         _ => return Ok(None),
     };

@@ -51,6 +51,7 @@ fn event(name: &str, payload: &Value) -> Reading<Option<Event>> {
             };
             LAYOUT.comment(payload, comment, true)
         }
+        ("pull_request", Some("closed")) => LAYOUT.closed(payload),
         ("pull_request", Some(action)) => trigger(action, payload)
             .map(|trigger| LAYOUT.review(payload, trigger))
             .transpose(),

@@ -1,6 +1,7 @@
 //! GitHub and GitHub Enterprise Server, as an App or with a token.
 
 mod app;
+pub mod manifest;
 mod threads;
 pub(crate) mod webhook;
 

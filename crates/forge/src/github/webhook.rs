@@ -39,6 +39,7 @@ fn event(name: &str, payload: &Value) -> Reading<Option<Event>> {
             payload["comment"]["in_reply_to_id"].is_u64(),
         ),
         ("pull_request_review_thread", _) => LAYOUT.threads(payload),
+        ("pull_request", Some("closed")) => LAYOUT.closed(payload),
         ("pull_request", Some(action)) => trigger(action, payload)
             .map(|trigger| LAYOUT.review(payload, trigger))
             .transpose(),

@@ -84,6 +84,7 @@ fn event(name: &str, payload: &Value) -> Reading<Option<Event>> {
             .comment(payload, comment, object["type"] == "DiffNote")
         }
         "Merge Request Hook" if object["action"] == "merge" => LAYOUT.merged(payload),
+        "Merge Request Hook" if object["action"] == "close" => LAYOUT.closed(payload),
         // Sent when the last open thread is resolved.
         "Merge Request Hook"
             if object["action"] == "update"

@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use chrono::{Datelike, NaiveTime};
+use deputy_core::settings::Settings;
 use deputy_forge::{Forge, Posted, PullRef, PullRequest, Source, Trigger};
-use deputy_review::{Budget, Precedent, Spend, Standing, Subject};
-use deputy_store::{Delivery, DeliveryKind, DeliveryState, Lease};
+use deputy_review::{Budget, Engine, Exchange, Precedent, Spend, Standing, Subject, Transcript};
+use deputy_store::{Delivery, DeliveryKind, DeliveryState, Lease, Prompt};
 
 use super::error::JobError;
-use crate::Hosted;
 use crate::services::Services;
 use crate::webhooks::StoredEvent;
+use crate::{Hosted, values};
 
 const NOTE_SPENDING_EVERY: Duration = Duration::from_secs(2);
 
@@ -98,6 +99,19 @@ impl<'a> Job<'a> {
         }
     }
 
+    pub fn settings(&self) -> &'a Settings {
+        self.services.settings_for(&self.delivery.pull.scope())
+    }
+
+    pub fn engine(&self) -> &'a Engine {
+        self.services.engine_for(&self.delivery.pull.scope())
+    }
+
+    /// Adds to the timeline, without waiting.
+    pub fn note(&self, what: &str) {
+        tokio::spawn(self.services.store.note_moment(&self.delivery.id, what));
+    }
+
     pub async fn ensure_lease(&self) -> Result<(), JobError> {
         self.services
             .store
@@ -133,6 +147,28 @@ impl<'a> Job<'a> {
         if let Err(error) = note().await {
             tracing::error!(%error, "what the job spent could not be noted");
         }
+        for Exchange {
+            step,
+            prompt,
+            answer,
+        } in budget.transcript.take()
+        {
+            if let Err(error) = self
+                .services
+                .store
+                .keep_prompt(
+                    &self.delivery.id,
+                    &Prompt {
+                        step,
+                        prompt,
+                        answer,
+                    },
+                )
+                .await
+            {
+                tracing::warn!(%error, "a prompt could not be kept");
+            }
+        }
         result
     }
 
@@ -162,7 +198,8 @@ impl<'a> Job<'a> {
 
     /// With the repository's notes and precedents, and without tickets.
     pub async fn fetch(&self, state: &PullRequest, posted: &Posted) -> Result<Subject, JobError> {
-        let (settings, store) = (&self.services.settings, &self.services.store);
+        let (settings, store) = (self.settings(), &self.services.store);
+        self.note("Fetching the repository");
         let clone = Source::find(self.forge, &self.pull, state)
             .await?
             .fetch(&settings.network)
@@ -172,6 +209,19 @@ impl<'a> Job<'a> {
             budget: self.budget(state).await?,
             ..self.hosted(state).subject(clone, posted, settings).await?
         };
+        if settings.retention.prompts_days > 0 {
+            subject.budget.transcript = Transcript::kept();
+        }
+        store
+            .note_repository(
+                &self.delivery.pull.scope(),
+                &serde_json::json!(values::changed(
+                    &settings.review_settings(),
+                    &subject.settings.values
+                ))
+                .to_string(),
+            )
+            .await?;
         subject.settings.notes = store
             .notes(Some(&self.delivery.pull))
             .await?

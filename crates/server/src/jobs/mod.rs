@@ -18,24 +18,28 @@ use job::{Ending, Job};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+use crate::hub::Hub;
 use crate::services::Services;
 
+const PURGE_EVERY: Duration = Duration::from_secs(3600);
+const WATCH_FOR_CANCELLING_EVERY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(10 * 60);
 const LONGEST_SWEEP_PAUSE: Duration = Duration::from_secs(5);
 
 /// Takes jobs until `stop`. Jobs that are still running at `out_of_time` are put back.
-pub(crate) async fn work(
-    services: Arc<Services>,
-    stop: CancellationToken,
-    out_of_time: CancellationToken,
-) {
-    let (store, at_once) = (services.store.clone(), services.settings.queue.workers);
-    let sweeping = stop.run_until_cancelled(sweep(Arc::clone(&services)));
+pub(crate) async fn work(hub: Arc<Hub>, stop: CancellationToken, out_of_time: CancellationToken) {
+    let (store, at_once) = (hub.store().clone(), hub.operator().queue.workers);
+    let sweeping = stop.run_until_cancelled(futures::future::join(
+        sweep(Arc::clone(&hub)),
+        purge(Arc::clone(&hub)),
+    ));
     let handle = move |id: String| {
-        let (services, out_of_time) = (Arc::clone(&services), out_of_time.clone());
+        let (hub, out_of_time) = (Arc::clone(&hub), out_of_time.clone());
         let span = tracing::info_span!("review", id);
         async move {
-            if let Err(error) = run(&services, &id, &out_of_time).await {
+            if let Err(error) =
+                async { run(&*hub.services().await?, &id, &out_of_time).await }.await
+            {
                 tracing::error!(%error, "the job stopped; the sweep will queue it again");
             }
         }
@@ -45,10 +49,10 @@ pub(crate) async fn work(
 }
 
 /// Picks up what a crash left behind: deliveries without a job, and clones without an owner.
-async fn sweep(services: Arc<Services>) {
-    let orphan_after = Duration::from_secs(services.settings.queue.orphan_after_secs);
+async fn sweep(hub: Arc<Hub>) {
+    let orphan_after = Duration::from_secs(hub.operator().queue.orphan_after_secs);
     loop {
-        match services.store.sweep(orphan_after).await {
+        match hub.store().sweep(orphan_after).await {
             Ok(0) => {}
             Ok(count) => tracing::warn!(count, "queued deliveries that had lost their worker"),
             Err(error) => tracing::error!(%error, "the sweep failed"),
@@ -59,6 +63,31 @@ async fn sweep(services: Arc<Services>) {
             tracing::warn!(count, "removed clones that a crash had left");
         }
         tokio::time::sleep((orphan_after / 4).min(LONGEST_SWEEP_PAUSE)).await;
+    }
+}
+
+async fn purge(hub: Arc<Hub>) {
+    loop {
+        if let Err(error) = async {
+            hub.store()
+                .purge(&hub.services().await?.settings.retention)
+                .await
+        }
+        .await
+        {
+            tracing::error!(%error, "old records could not be deleted");
+        }
+        tokio::time::sleep(PURGE_EVERY).await;
+    }
+}
+
+/// Returns who has cancelled the delivery, once someone has.
+async fn cancellation(services: &Services, id: &str) -> String {
+    loop {
+        if let Ok(Some(person)) = services.store.cancelled_by(id).await {
+            return person;
+        }
+        tokio::time::sleep(WATCH_FOR_CANCELLING_EVERY).await;
     }
 }
 
@@ -91,11 +120,15 @@ async fn run(
     let next = tokio::select! {
         next = attempt(services, &mut job, earlier_attempts + 1) => next,
         () = keep_lease(services, &lease) => Next::LostLease,
+        person = cancellation(services, id) => Next::End(Ending { state: DeliveryState::Cancelled, detail: format!("Cancelled by {person}") }),
         () = out_of_time.cancelled() => Next::Retry { delay: Duration::ZERO, counts: false, reason: "the server shut down".to_owned() },
     };
     let pull = job.describe();
     match next {
         Next::End(Ending { state, detail }) => {
+            if state == DeliveryState::Cancelled {
+                job.abandon_status("it was cancelled").await;
+            }
             if state == DeliveryState::Failed {
                 tracing::error!(pull, "{detail}");
             } else {
@@ -108,6 +141,9 @@ async fn run(
             counts,
             reason,
         } => {
+            store
+                .note_moment(id, &format!("Will try again: {reason}"))
+                .await;
             tracing::warn!(pull, "trying again in {} s: {reason}", delay.as_secs());
             store
                 .retry_later(lease, delay, earlier_attempts + u32::from(counts), &reason)

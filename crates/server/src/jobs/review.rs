@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use deputy_core::report::{Outcome, Report};
 use deputy_forge::{Posted, Publication, PullRequest, Status, read_posted};
-use deputy_review::{Request, Subject};
+use deputy_review::{Progress, Request, Subject};
 use deputy_store::{DeliveryKind, DeliveryState, NewReport, StoredReport, Upload};
 
 use super::error::JobError;
@@ -66,8 +66,7 @@ impl Job<'_> {
         {
             Some(report) if late.is_empty() => report,
             Some(report) => {
-                self.services
-                    .engine
+                self.engine()
                     .amend(
                         Subject {
                             sarif: results(&late),
@@ -89,6 +88,18 @@ impl Job<'_> {
                     request,
                     ..self.fetch(&state, &posted).await?
                 };
+                if self.is_control(&subject).await? {
+                    // A required status must not block a pull request for having been drawn as a control.
+                    self.delivery.status_head = subject
+                        .settings
+                        .values
+                        .review
+                        .block_on
+                        .map(|_| state.head.clone());
+                    return self
+                        .skip("it is in a control group of the experiment")
+                        .await;
+                }
                 let values = &subject.settings.values;
                 if let Some(reason) = values
                     .reason_to_skip(state.facts())
@@ -102,6 +113,9 @@ impl Job<'_> {
             }
         };
         self.save(&state, &report).await?;
+        store
+            .record_dropped(&self.delivery.pull, &report.dropped)
+            .await?;
         self.publish(&state, &report, &self.delivery.id.clone())
             .await?;
         for upload in &late {
@@ -118,13 +132,50 @@ impl Job<'_> {
         Ok(Ending { state, detail })
     }
 
+    /// Also notes the size of a pull request that takes part.
+    async fn is_control(&self, subject: &Subject) -> Result<bool, JobError> {
+        let (store, pull) = (&self.services.store, &self.delivery.pull);
+        if self.delivery.kind == DeliveryKind::Asked
+            || !self.services.is_in_experiment(&pull.scope())
+        {
+            return Ok(store.withdraw_control(pull).await.map(|()| false)?);
+        }
+        let own = subject.clone();
+        let change = tokio::task::spawn_blocking(move || {
+            own.repository
+                .change(&own.merge_base, &own.head, &Default::default())
+        })
+        .await
+        .map_err(|_| JobError::Panicked)??;
+        Ok(store
+            .measure(
+                pull,
+                &deputy_core::secrets::mask(&subject.title),
+                change.changed_lines(),
+            )
+            .await?
+            .is_some_and(|arm| arm > 0))
+    }
+
     async fn run_engine(&self, subject: Subject, state: &PullRequest) -> Result<Report, JobError> {
+        let show = |progress: Progress| match progress {
+            Progress::GatheringContext => {
+                self.note("Gathering related code, and running the static checks")
+            }
+            Progress::Reviewing {
+                done: 0,
+                total: 1..,
+            } => self.note("The agents are reviewing"),
+            Progress::Reviewing { .. } => {}
+            Progress::Blending => self.note("Verifying and blending the findings"),
+        };
         self.spending(subject.budget.clone(), async {
             tokio::select! {
-                report = self.services.engine.review(subject, &|_| {}) => report.map_err(JobError::from),
+                report = self.engine().review(subject, &show) => report.map_err(JobError::from),
                 moved = self.watch_for_push(state) => Err(moved),
             }
-        }).await
+        })
+        .await
     }
 
     /// Says on the pull request that it could not be reviewed, unless it has been.
@@ -201,6 +252,7 @@ impl Job<'_> {
     ) -> Result<(), JobError> {
         self.ensure_unmoved(state).await?;
         self.ensure_lease().await?;
+        self.note("Posting");
         let report_url = full_report::url(self.services, stored_with);
         let report = Publication {
             forge: self.forge,

@@ -170,6 +170,9 @@ pub(super) async fn handle(
             let Some(path) = uri.path().strip_prefix(web_root) else {
                 return refuse(404, "Not Found");
             };
+            if path.ends_with("/settings/apps/new") && method == Method::POST {
+                return github::new_app(state, &query, &body);
+            }
             if path == "/api/graphql" && api_root == "/api/v3/" {
                 return github::graphql(
                     state,

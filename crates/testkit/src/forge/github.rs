@@ -5,9 +5,9 @@ use axum::response::Response;
 use serde_json::{Value, json};
 
 use super::api::{Request, comment_json, refuse, reply, respond_alike};
-use super::app::{INSTALLATION, is_valid_jwt};
+use super::app::{APP_ID, INSTALLATION, is_valid_jwt, private_key};
 use super::diff::FileDiff;
-use super::{Comment, Kind, Review, State, TOKEN};
+use super::{Comment, Kind, Review, State, TOKEN, WEBHOOK_SECRET};
 
 pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
     if request.header("user-agent").is_empty() {
@@ -25,6 +25,13 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
         (_, ["app", ..] | ["repos", _, _, "installation"]) if !is_valid_jwt(bearer) => {
             refuse(401, "A JSON web token could not be decoded")
         }
+        ("POST", ["app-manifests", "once", "conversions"]) => match state.manifest.take() {
+            Some(_) => reply(
+                201,
+                json!({ "id": APP_ID, "slug": "diff-deputy", "pem": private_key(), "webhook_secret": WEBHOOK_SECRET }),
+            ),
+            None => refuse(404, "Not Found"),
+        },
         ("GET", ["app"]) => reply(200, json!({ "slug": "diff-deputy" })),
         ("GET", ["repos", "acme", "shop", "installation"]) => {
             reply(200, json!({ "id": INSTALLATION }))
@@ -93,6 +100,41 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
         },
         _ => refuse(404, "Not Found"),
     }
+}
+
+/// As if the person confirmed at once. An event needs the permission that it belongs to.
+pub(super) fn new_app(
+    state: &mut State,
+    query: &std::collections::HashMap<String, String>,
+    form: &[u8],
+) -> Response {
+    let manifest = url::form_urlencoded::parse(form).find(|(name, _)| name == "manifest");
+    let manifest: Value = manifest
+        .and_then(|(_, json)| serde_json::from_str(&json).ok())
+        .unwrap_or_default();
+    let is_permitted = |event: &Value| {
+        manifest["default_permissions"][if event == "issue_comment" {
+            "issues"
+        } else {
+            "pull_requests"
+        }]
+        .is_string()
+    };
+    if !manifest["url"].is_string()
+        || !manifest["hook_attributes"]["url"].is_string()
+        || !manifest["default_events"]
+            .as_array()
+            .is_some_and(|events| events.iter().all(is_permitted))
+    {
+        return refuse(422, "Invalid GitHub App configuration");
+    }
+    let back = format!(
+        "{}?code=once&state={}",
+        manifest["redirect_url"].as_str().unwrap(),
+        query["state"]
+    );
+    state.manifest = Some(manifest);
+    axum::response::IntoResponse::into_response(axum::response::Redirect::to(&back))
 }
 
 /// Knows the two operations on review threads. Even a refusal is a 200.

@@ -154,6 +154,8 @@ pub struct State {
     pub statuses: Vec<(String, String)>,
     check_runs: Vec<String>,
     pub installation_tokens: Vec<String>,
+    /// Of an App that is being created.
+    pub manifest: Option<Value>,
     pub faults: Vec<Fault>,
     /// "METHOD path", and when it came.
     pub requests: Vec<(String, std::time::Instant)>,
@@ -281,6 +283,7 @@ impl FakeForge {
             statuses: Vec::new(),
             check_runs: Vec::new(),
             installation_tokens: Vec::new(),
+            manifest: None,
             faults: Vec::new(),
             requests: Vec::new(),
             next_id: 100,

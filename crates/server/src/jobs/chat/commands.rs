@@ -90,7 +90,8 @@ impl Call<'_> {
                 "Resumed. I will review whatever was pushed in the meantime.".to_owned()
             }
             Command::Config => config::table(
-                &self.job.services.settings,
+                self.job.services,
+                &key.scope(),
                 &self.job.fetch(self.state, self.posted).await?.settings,
             ),
         };
@@ -116,10 +117,7 @@ impl Call<'_> {
         };
         match self
             .job
-            .spending(
-                subject.budget.clone(),
-                self.job.services.engine.summarise(subject),
-            )
+            .spending(subject.budget.clone(), self.job.engine().summarise(subject))
             .await?
         {
             Ok(text) => Ok(self.reply().relay(&text, false, Said::Answer).await?),

@@ -1,30 +1,28 @@
 //! `#dd config`: each review setting, and the layer that it comes from.
 
-use std::collections::BTreeMap;
-
-use deputy_core::settings::{REPOSITORY_FILE, ReviewSettings, Settings};
+use deputy_core::settings::REPOSITORY_FILE;
 use deputy_core::text::shorten;
 use deputy_forge::reply::{code_span, one_line};
-use deputy_review::{Engine, RepositorySettings};
-use serde_json::{Value, json};
+use deputy_review::RepositorySettings;
+
+use crate::services::Services;
+use crate::values;
 
 const MOST_ROWS: usize = 120;
 
-pub(super) fn table(operator: &Settings, repository: &RepositorySettings) -> String {
-    let [built_in, operators, values] = [
-        &ReviewSettings::default(),
-        &operator.review_settings(),
-        &repository.values,
-    ]
-    .map(flattened);
+pub(super) fn table(services: &Services, scope: &str, repository: &RepositorySettings) -> String {
+    let operator = services.settings_for(scope);
+    let (own, values) = (
+        values::changed(&operator.review_settings(), &repository.values),
+        values::flattened(&repository.values),
+    );
     let rows = values.iter().take(MOST_ROWS).map(|(key, value)| {
-        let source = match (
-            operators.get(key) == Some(value),
-            built_in.get(key) == Some(value),
-        ) {
-            (false, _) => format!("`{REPOSITORY_FILE}`"),
-            (true, false) => "the operator".to_owned(),
-            (true, true) => "built in".to_owned(),
+        let source = if own.contains_key(key) {
+            format!("`{REPOSITORY_FILE}`")
+        } else {
+            services
+                .source_of(scope, key)
+                .replace("this repository", "the dashboard, for this repository")
         };
         let is_locked = operator
             .policy
@@ -48,37 +46,4 @@ pub(super) fn table(operator: &Settings, repository: &RepositorySettings) -> Str
         "| Setting | Value | From |\n|---|---|---|\n{}",
         rows.chain(warnings).collect::<String>()
     )
-}
-
-/// With each agent's own defaults filled in.
-fn flattened(settings: &ReviewSettings) -> BTreeMap<String, Value> {
-    let mut flat: BTreeMap<String, Value> = BTreeMap::new();
-    for (agent, threshold) in Engine::thresholds(settings) {
-        flat.extend([
-            (format!("agents.{agent}.enabled"), true.into()),
-            (format!("agents.{agent}.threshold"), threshold.into()),
-        ]);
-    }
-    let agents = settings
-        .agents
-        .iter()
-        .map(|(name, agent)| (format!("agents.{name}"), json!(agent)));
-    for (section, values) in agents.chain([("review".to_owned(), json!(settings.review))]) {
-        let set = values
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, value)| !value.is_null() || section == "review");
-        flat.extend(set.map(|(key, value)| {
-            (
-                format!("{section}.{key}"),
-                if value.is_null() {
-                    "off".into()
-                } else {
-                    value.clone()
-                },
-            )
-        }));
-    }
-    flat
 }

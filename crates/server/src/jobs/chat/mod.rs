@@ -236,7 +236,7 @@ impl Call<'_> {
             .job
             .spending(
                 subject.budget.clone(),
-                self.job.services.engine.chat(subject, talk),
+                self.job.engine().chat(subject, talk),
             )
             .await?
         {
