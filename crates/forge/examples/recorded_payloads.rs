@@ -135,7 +135,7 @@ const EVENTS: &[(&str, &str)] = &[
         "Comment ~gopher/webhook-test#2 167",
     ),
     ("github/pull_request.closed.json", "Closed #2"),
-    ("gitea/pr-closed.json", "Closed #38"),
+    ("gitea/pr-closed.json", "Closed #13"),
     ("gitlab/Merge-Request-Hook.close-fork.json", "Closed #19"),
     ("bitbucket-cloud/pullrequest-rejected.json", "Closed #735"),
     ("bitbucket-dc/pr-declined.json", "Closed #7"),

@@ -121,9 +121,7 @@ impl Store {
 
     /// Newest first.
     pub async fn reviews(&self, filter: &ReviewFilter, limit: u32) -> Result<Vec<ReviewRow>> {
-        let mut wanted = words(&filter.q);
-        // The longest word is likely the rarest, and its index entries are walked in order.
-        wanted.sort_by_key(|word| std::cmp::Reverse(word.len()));
+        let wanted = self.rarest_first(&filter.q).await?;
         let mut query = sqlx::QueryBuilder::new(select_reviews!(""));
         let order = match wanted.first() {
             Some(first) => {
@@ -139,7 +137,7 @@ impl Store {
         query
             .push(format_args!(" WHERE {order} < "))
             .push_bind(filter.before.as_deref().unwrap_or("z"));
-        for word in wanted.iter().skip(1).take(8) {
+        for word in wanted.iter().skip(1) {
             query.push(" AND EXISTS (SELECT 1 FROM delivery_words AS other WHERE other.delivery_id = id AND other.word = ").push_bind(word).push(")");
         }
         if !filter.state.is_empty() {
@@ -150,6 +148,24 @@ impl Store {
         }
         query.push(format_args!(" ORDER BY {order} DESC LIMIT {limit}"));
         Ok(query.build_query_as().fetch_all(&self.pool).await?)
+    }
+
+    /// A search walks the entries of its first word, so that should have few.
+    async fn rarest_first(&self, text: &str) -> Result<Vec<String>> {
+        const MOST_WORDS: usize = 9;
+        let mut counted: Vec<(i64, String)> = Vec::new();
+        for word in words(text).into_iter().take(MOST_WORDS) {
+            let count = "SELECT count(*) FROM (SELECT 1 FROM delivery_words WHERE word = $1 LIMIT 1000) AS some_of_them";
+            counted.push((
+                sqlx::query_scalar(count)
+                    .bind(&word)
+                    .fetch_one(&self.pool)
+                    .await?,
+                word,
+            ));
+        }
+        counted.sort();
+        Ok(counted.into_iter().map(|(_, word)| word).collect())
     }
 
     pub async fn review(&self, id: &str) -> Result<Option<(ReviewRow, Option<Report>)>> {

@@ -45,6 +45,9 @@ struct Field {
     help: String,
     #[serde(default)]
     choices: Vec<String>,
+    /// What it means to choose none.
+    #[serde(default)]
+    unset: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
