@@ -6,7 +6,7 @@ RUN cargo build --release --locked --package deputy
 
 FROM debian:bookworm-slim
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates git \
+    && apt-get install --yes --no-install-recommends bubblewrap ca-certificates git \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home deputy \
     && install --directory --owner deputy --mode 700 /data

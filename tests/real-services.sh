@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The second tier of tests: installs real services, starts them on loopback, runs the tests that
-# need them, and stops them. Needs micromamba, curl, chromium and chromedriver, and the network the
-# first time.
+# need them, and stops them. Needs micromamba, curl, npm, python3, bubblewrap, chromium and
+# chromedriver, and the network the first time.
 #
 #   tests/real-services.sh              run the tests
 #   tests/real-services.sh COMMAND...   run a command of your own while the services are up
@@ -144,6 +144,14 @@ start_webdriver() {
   await webdriver curl --fail "$WEBDRIVER_URL/status"
 }
 
+install_pyright() {
+  export PYRIGHT_HOME=$tools/pyright
+  [ -x "$PYRIGHT_HOME/bin/pyright-langserver" ] || npm install --silent --global --prefix "$PYRIGHT_HOME" pyright@1.1.414
+  # The sandbox sees only this folder and the system's own.
+  [ -x "$PYRIGHT_HOME/bin/node" ] || cp "$(node -p process.execPath)" "$PYRIGHT_HOME/bin/"
+}
+
+install_pyright
 start_gitea
 start_webdriver
 start_ollama

@@ -12,6 +12,7 @@ mod convergence;
 mod dashboard;
 mod eval;
 mod files;
+mod fix;
 mod forges;
 mod graph;
 mod harness;

@@ -32,6 +32,8 @@ pub enum Command {
     Context(Context),
     /// Rank the files that a bug report points to, without a language model
     Search(Search),
+    /// Write a patch for a bug report, and test it if the sandbox is on
+    Fix(Fix),
     /// Measure review quality on changes with known faults
     Eval(Eval),
     /// Try every configured service, and say how to mend what fails
@@ -142,6 +144,33 @@ pub struct Search {
     /// The bug report, or - to read it from standard input
     #[arg(required = true)]
     pub query: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Fix {
+    /// The repository, or any folder in it
+    #[arg(long, default_value = ".", value_name = "DIR")]
+    pub repo: PathBuf,
+    /// The revision to repair [default: the working tree]
+    #[arg(long, value_name = "REV")]
+    pub head: Option<String>,
+    /// Apply the patch to the working tree
+    #[arg(long, conflicts_with = "head")]
+    pub apply: bool,
+    /// Only read the code, or reproduce the bug in the sandbox [default: a model picks]
+    #[arg(long, value_enum)]
+    pub path: Option<FixPath>,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// The bug report, a .md, .txt or .log file with it, or - for standard input
+    #[arg(required = true)]
+    pub report: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum FixPath {
+    Static,
+    Dynamic,
 }
 
 #[derive(Debug, Args)]

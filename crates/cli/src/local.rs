@@ -1,8 +1,12 @@
 //! What the commands that work on a local repository share.
 
+use std::io::Read;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use deputy_core::file_kind::extension;
 use deputy_core::settings::Settings;
+use deputy_core::text::decode;
 use deputy_core::ticket::Tickets;
 use deputy_git::Repository;
 use deputy_http::Client;
@@ -52,6 +56,47 @@ pub async fn subject(settings: &Settings, selection: &ChangeSelection) -> Result
         sarif: Arc::default(),
         budget: Budget::new(&settings.limits, Standing::default()),
     })
+}
+
+/// One revision or the working tree, with no change.
+pub async fn tree(
+    settings: &Settings,
+    repo: PathBuf,
+    head: Option<String>,
+) -> Result<Subject, Failure> {
+    let base = Some(head.clone().unwrap_or_else(|| "HEAD".to_owned()));
+    let subject = subject(settings, &ChangeSelection { repo, base, head }).await?;
+    Ok(Subject {
+        merge_base: subject.head.clone(),
+        ..subject
+    })
+}
+
+/// The words themselves, or the text of standard input or of the one text file that they name.
+pub fn bug_report(words: &[String]) -> Result<String, Failure> {
+    let words = words.join(" ");
+    let mut bytes = Vec::new();
+    if words == "-" {
+        std::io::stdin()
+            .read_to_end(&mut bytes)
+            .map_err(Failure::wrong_call)?;
+    } else if matches!(extension(&words), "md" | "txt" | "log")
+        && std::path::Path::new(&words).is_file()
+    {
+        bytes = std::fs::read(&words)
+            .map_err(|error| Failure::wrong_call(format!("{words} cannot be read: {error}")))?;
+    } else {
+        bytes = words.into_bytes();
+    }
+    let report = decode(&bytes).ok_or_else(|| {
+        Failure::wrong_call("the bug report is not text. Pipe in a description or a stack trace")
+    })?;
+    if report.trim().is_empty() {
+        return Err(Failure::wrong_call(
+            "the query is empty. Describe the bug, or pipe its report in and pass -",
+        ));
+    }
+    Ok(report.into_owned())
 }
 
 /// Those that the commit messages and the branch name. `origin` says which repository this is.

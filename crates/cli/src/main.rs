@@ -57,6 +57,7 @@ async fn run(arguments: Arguments) -> Result<Exit, Failure> {
         Command::Search(search) => {
             local::until_interrupted(commands::search::run(&settings, search)).await
         }
+        Command::Fix(fix) => local::until_interrupted(commands::fix::run(&settings, fix)).await,
         Command::Eval(eval) => local::until_interrupted(commands::eval::run(&settings, eval)).await,
         Command::Doctor => commands::doctor::run(&settings).await,
     }

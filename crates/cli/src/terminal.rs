@@ -14,9 +14,13 @@ pub const RED: Style = AnsiColor::Red.on_default().bold();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 pub const GREEN: Style = AnsiColor::Green.on_default();
 
-/// A reader that has left, as `head` does, is no failure.
 pub fn print(text: &str) -> Result<(), Failure> {
-    match writeln!(anstream::stdout().lock(), "{}", text.trim_end()) {
+    written(writeln!(anstream::stdout().lock(), "{}", text.trim_end()))
+}
+
+/// A reader that has left, as `head` does, is no failure.
+pub fn written(result: std::io::Result<()>) -> Result<(), Failure> {
+    match result {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::of_part(format!(
             "the result cannot be written: {error}"
         ))),

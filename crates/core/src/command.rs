@@ -1,9 +1,9 @@
 //! What a comment asks of the bot.
 
 const TRIGGERS: [&str; 2] = ["#deputydev", "#dd"];
-const WORDS: [&str; 10] = [
+const WORDS: [&str; 12] = [
     "review", "summary", "ignore", "remember", "notes", "forget", "pause", "resume", "config",
-    "help",
+    "help", "fix", "prove",
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,6 +14,9 @@ pub enum Command {
         focus: String,
     },
     Summary,
+    /// Each with a bug report, or the place of a finding. In a thread it can be empty.
+    Fix(String),
+    Prove(String),
     /// With a reason, or the place of a finding.
     Ignore(String),
     Remember(String),
@@ -69,6 +72,8 @@ impl Command {
                     focus: if is_alone { "" } else { rest }.to_owned(),
                 },
             },
+            "fix" => Self::Fix(if is_alone { "" } else { rest }.to_owned()),
+            "prove" => Self::Prove(if is_alone { "" } else { rest }.to_owned()),
             "remember" | "notes" if is_alone => Self::Notes,
             // "Ignore the tests: is this right?" must not decline a finding.
             "ignore" if is_alone || !rest.ends_with('?') => Self::Ignore(rest.to_owned()),
@@ -179,6 +184,8 @@ mod tests {
             ("#dd review full", review(true, "")),
             ("#dd review the SQL", review(true, "the SQL")),
             ("#dd", Command::Help),
+            ("#dd fix!", Command::Fix(String::new())),
+            ("#dd prove: it crashes", Command::Prove("it crashes".into())),
             ("#dd revew", Command::Misspelt("review")),
             ("#dd remember: no ORM", Command::Remember("no ORM".into())),
             (

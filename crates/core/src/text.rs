@@ -69,10 +69,7 @@ impl Text {
 
 /// Reads UTF-8, UTF-16 and, failing those, Latin-1. Returns `None` for binary data.
 pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
-    let (encoding, mark_length) = match encoding_rs::Encoding::for_bom(bytes) {
-        Some(marked) => marked,
-        None => (unmarked_utf16(bytes).unwrap_or(encoding_rs::UTF_8), 0),
-    };
+    let (encoding, mark_length) = encoding_of(bytes);
     let body = &bytes[mark_length..];
     let text = match encoding.decode_without_bom_handling_and_without_replacement(body) {
         Some(text) => text,
@@ -82,6 +79,12 @@ pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
     // Git's own test for binary data looks this far.
     let opening = &text.as_bytes()[..text.len().min(8000)];
     (!opening.contains(&0)).then_some(text)
+}
+
+/// UTF-8 or UTF-16, and the length of the byte order mark.
+pub fn encoding_of(bytes: &[u8]) -> (&'static encoding_rs::Encoding, usize) {
+    encoding_rs::Encoding::for_bom(bytes)
+        .unwrap_or_else(|| (unmarked_utf16(bytes).unwrap_or(encoding_rs::UTF_8), 0))
 }
 
 /// Keeps what is valid UTF-8, since one stray byte should not garble a whole file.

@@ -35,6 +35,7 @@ pub use issues::linked_issues;
 pub use markers::{Posted, ReviewedHead, Said};
 pub use publish::{Publication, read_posted};
 pub use render::markdown;
+pub use render::repair::{self, RepairReply};
 pub use render::reply::{self, Reply};
 use serde::{Deserialize, Serialize};
 pub use webhook::{Delivery, Event, Trigger, WebhookError, is_repository_name, read_webhook};
@@ -77,6 +78,9 @@ pub trait Forge: Threads {
         status: &Status,
         handle: Option<&str>,
     ) -> Result<Option<String>>;
+
+    /// Opens another pull request in the same repository, and returns its address.
+    async fn propose(&self, pull: &PullRef, proposal: &Proposal<'_>) -> Result<String>;
 
     fn line_link(&self, pull: &PullRef, commit: &str, path: &str, line: u32) -> String;
 }
@@ -188,6 +192,15 @@ impl PullRequest {
             target_branch: &self.target_branch,
         }
     }
+}
+
+/// A pull request of our own, from a branch that we have pushed.
+#[derive(Debug, Clone, Copy)]
+pub struct Proposal<'a> {
+    pub branch: &'a str,
+    pub target: &'a str,
+    pub title: &'a str,
+    pub body: &'a str,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

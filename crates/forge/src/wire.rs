@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::json::Fields;
 use crate::rest::{Rest, encode_path};
-use crate::{Comment, Person, PullRef, PullRequest, Result, Votes, issues};
+use crate::{Comment, Person, Proposal, PullRef, PullRequest, Result, Votes, issues};
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct User {
@@ -200,4 +200,18 @@ impl PullRef {
             self.repository, self.number
         )
     }
+}
+
+/// Returns its number.
+pub(crate) async fn propose(rest: &Rest, pull: &PullRef, proposal: &Proposal<'_>) -> Result<u64> {
+    let fields = json!({ "head": proposal.branch, "base": proposal.target, "title": proposal.title, "body": proposal.body });
+    Ok(rest
+        .write(
+            Method::POST,
+            &format!("/repos/{}/pulls", pull.repository),
+            &fields,
+        )
+        .await?
+        .number("/number")
+        .unwrap_or(0))
 }

@@ -54,12 +54,24 @@ impl BlobReader {
     }
 
     pub fn read(&mut self, id: &str) -> Result<Blob> {
+        Ok(match self.read_bytes(id, MAX_FILE_BYTES)? {
+            Ok(content) => Text::decode(&content).map_or(Blob::Binary, Blob::Text),
+            Err(unread) => unread,
+        })
+    }
+
+    /// The inner error says why there are none.
+    pub(crate) fn read_bytes(
+        &mut self,
+        id: &str,
+        most: u64,
+    ) -> Result<std::result::Result<Vec<u8>, Blob>> {
         self.requests.write_all(format!("{id}\n").as_bytes())?;
         let mut header = String::new();
         self.answers.read_line(&mut header)?;
         let last_word = header.trim_end().rsplit(' ').next().unwrap_or_default();
         if last_word == "missing" {
-            return Ok(Blob::Missing);
+            return Ok(Err(Blob::Missing));
         }
         let unreadable = || GitError::Failed {
             action: "cat-file".to_owned(),
@@ -68,13 +80,14 @@ impl BlobReader {
         let bytes: u64 = last_word.parse().map_err(|_| unreadable())?;
 
         // A line feed follows the content.
-        if bytes > MAX_FILE_BYTES {
+        if bytes > most {
             io::copy(&mut self.answers.by_ref().take(bytes + 1), &mut io::sink())?;
-            return Ok(Blob::TooLarge { bytes });
+            return Ok(Err(Blob::TooLarge { bytes }));
         }
         let mut content = vec![0; bytes as usize + 1];
         self.answers.read_exact(&mut content)?;
-        Ok(Text::decode(&content[..bytes as usize]).map_or(Blob::Binary, Blob::Text))
+        content.pop();
+        Ok(Ok(content))
     }
 }
 

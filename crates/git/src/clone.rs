@@ -11,7 +11,7 @@ use crate::{GitError, Repository, Result};
 
 /// Git reads the last as "all of it".
 const DEPTHS: [u32; 5] = [4, 32, 256, 2048, i32::MAX as u32];
-const FETCH_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+pub(crate) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 const HEAD: &str = "refs/deputy/head";
 const TARGET: &str = "refs/deputy/target";
 const DEFAULT: &str = "refs/deputy/default";
@@ -77,11 +77,11 @@ pub async fn clone_pull_request(
             action: "fetch".to_owned(),
             detail: format!(
                 "it took longer than {} minutes",
-                FETCH_TIMEOUT.as_secs() / 60
+                TRANSFER_TIMEOUT.as_secs() / 60
             ),
         };
         tokio::time::timeout(
-            FETCH_TIMEOUT,
+            TRANSFER_TIMEOUT,
             online.text_async(&[&options[..], refspecs].concat()),
         )
         .await
@@ -146,7 +146,7 @@ async fn certain_merge_base(git: &Git, cut_off: &HashSet<&str>) -> Result<Option
     Ok((!later.lines().any(|commit| cut_off.contains(commit))).then_some(base))
 }
 
-fn with_network(git: Git, remote: &Remote, network: &NetworkSettings) -> Result<Git> {
+pub(crate) fn with_network(git: Git, remote: &Remote, network: &NetworkSettings) -> Result<Git> {
     let mut git = git
         .env("GIT_ALLOW_PROTOCOL", "http:https")
         .config(

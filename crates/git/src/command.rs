@@ -6,6 +6,7 @@ use std::process::{Command, Output, Stdio};
 
 use deputy_core::text::shorten;
 
+use crate::scratch::Scratch;
 use crate::{GitError, Result};
 
 /// Git gets no other variable: some would redirect it, and ours hold secrets.
@@ -67,6 +68,32 @@ impl Git {
     pub fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
         self.environment.push((name, value.into()));
         self
+    }
+
+    pub fn path_of(&self, name: &str) -> Result<PathBuf> {
+        self.text(&["rev-parse", "--path-format=absolute", "--git-path", name])
+            .map(PathBuf::from)
+    }
+
+    /// Reads the same objects, but keeps its index and new objects in `scratch`. Paths start at the root.
+    pub fn writing_to(&self, scratch: &Scratch) -> Result<Self> {
+        let objects = scratch.path().join("objects");
+        std::fs::create_dir_all(objects.join("info"))?;
+        std::fs::write(
+            objects.join("info/alternates"),
+            self.path_of("objects")?.as_os_str().as_encoded_bytes(),
+        )?;
+        let at_root = Self {
+            directory: self
+                .directory
+                .join(self.text(&["rev-parse", "--show-cdup"])?),
+            ..self.clone()
+        };
+        Ok(at_root
+            .env("GIT_INDEX_FILE", scratch.path().join("index"))
+            .env("GIT_OBJECT_DIRECTORY", objects)
+            .config("core.splitIndex", "false")
+            .config("core.safecrlf", "false"))
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {

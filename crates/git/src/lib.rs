@@ -1,23 +1,27 @@
 //! Reads repositories through the `git` program, with no hooks, filters or user configuration.
 //!
-//! Nothing is ever checked out. Text leaves this crate as `Text`, with its secrets masked.
+//! Text leaves this crate as `Text`, with its secrets masked. Only a repair gets files as they are.
 //! Everything but cloning blocks, so async callers use a blocking thread.
 
 mod blobs;
 mod change;
+mod checkout;
 mod clone;
 mod command;
 mod history;
 mod local;
+mod patch;
 mod repository;
 mod scratch;
 
 pub use blobs::{Blob, BlobReader};
+pub use checkout::{Checkout, is_safe_path};
 pub use clone::{Branches, PullClone, Remote, clone_pull_request};
 pub use command::version;
 pub use history::{Commit, Origin};
 pub use local::LocalChange;
-pub use repository::{Repository, TreeEntry};
+pub use patch::Patch;
+pub use repository::{Entry, Repository, TreeEntry};
 pub use scratch::remove_abandoned_clones;
 
 #[derive(Debug, thiserror::Error)]

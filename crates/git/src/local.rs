@@ -1,6 +1,6 @@
 //! A repository on the user's own machine, or in a CI job.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use crate::command::Git;
@@ -159,20 +159,10 @@ impl Repository {
         if self.git.text(&["rev-parse", "--is-inside-work-tree"])? != "true" {
             return self.commit("HEAD");
         }
-        let git_path = |name: &str| {
-            self.git
-                .text(&["rev-parse", "--path-format=absolute", "--git-path", name])
-                .map(PathBuf::from)
-        };
         let scratch = Scratch::new()?;
-        let (index, objects) = (scratch.path().join("index"), scratch.path().join("objects"));
-        std::fs::create_dir_all(objects.join("info"))?;
-        std::fs::write(
-            objects.join("info/alternates"),
-            git_path("objects")?.as_os_str().as_encoded_bytes(),
-        )?;
+        let (mut git, index) = (self.git.writing_to(&scratch)?, scratch.path().join("index"));
         // The copy spares git from reading unchanged files. Git trusts it only as far as its date.
-        let own_index = git_path("index")?;
+        let own_index = self.git.path_of("index")?;
         if let Ok(modified) = own_index
             .metadata()
             .and_then(|metadata| metadata.modified())
@@ -181,13 +171,6 @@ impl Repository {
             std::fs::File::open(&index)?.set_modified(modified)?;
         }
 
-        let mut git = self
-            .git
-            .clone()
-            .env("GIT_INDEX_FILE", index)
-            .env("GIT_OBJECT_DIRECTORY", objects)
-            .config("core.splitIndex", "false")
-            .config("core.safecrlf", "false");
         let filters = self
             .git
             .answer(&["config", "--name-only", "--get-regexp", r"^filter\."])?;

@@ -1,5 +1,6 @@
 //! Commits and trees of one repository.
 
+use deputy_core::file_kind::MAX_FILE_BYTES;
 use deputy_core::secrets;
 use deputy_core::text::Text;
 
@@ -18,6 +19,20 @@ pub struct Repository {
 pub struct TreeEntry {
     pub path: String,
     pub blob: String,
+}
+
+/// A file, a link or a submodule.
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub path: String,
+    pub id: String,
+    pub(crate) mode: u32,
+}
+
+impl Entry {
+    pub fn is_file(&self) -> bool {
+        self.mode >> 9 == 0o100
+    }
 }
 
 impl Repository {
@@ -52,14 +67,37 @@ impl Repository {
         self.list(&["ls-tree", "-z", "--full-tree", tree])
     }
 
+    /// With links and submodules.
+    pub fn entries(&self, tree: &str) -> Result<Vec<Entry>> {
+        self.list_entries(&["ls-tree", "-r", "-z", "--full-tree", tree])
+    }
+
+    /// A blob with its secrets, for editing. `None` if it is too large or missing.
+    pub fn unmasked(&self, blob: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.blobs()?.read_bytes(blob, MAX_FILE_BYTES)?.ok())
+    }
+
     fn list(&self, arguments: &[&str]) -> Result<Vec<TreeEntry>> {
+        let files = self
+            .list_entries(arguments)?
+            .into_iter()
+            .filter(Entry::is_file);
+        Ok(files
+            .map(|entry| TreeEntry {
+                path: entry.path,
+                blob: entry.id,
+            })
+            .collect())
+    }
+
+    fn list_entries(&self, arguments: &[&str]) -> Result<Vec<Entry>> {
         let listing = self.git.bytes(arguments)?;
         let parse = |record: &str| {
             let (facts, path) = record.split_once('\t')?;
-            let blob = facts.strip_prefix("100")?.rsplit(' ').next()?;
-            Some(TreeEntry {
+            Some(Entry {
                 path: path.to_owned(),
-                blob: blob.to_owned(),
+                id: facts.rsplit(' ').next()?.to_owned(),
+                mode: u32::from_str_radix(facts.get(..6)?, 8).ok()?,
             })
         };
         Ok(String::from_utf8_lossy(&listing)

@@ -10,7 +10,7 @@ use deputy_llm::{Block, Model};
 use minijinja::context;
 
 use crate::conversation::Conversation;
-use crate::desk::{Desk, Stop};
+use crate::desk::Desk;
 use crate::material::{self, Brief, Material};
 use crate::tools::Toolbox;
 use crate::{Engine, History, Subject, blocking, prompts};
@@ -124,7 +124,7 @@ impl Engine {
             .await)
     }
 
-    async fn read_whole(
+    pub(crate) async fn read_whole(
         &self,
         subject: &Subject,
         room: usize,
@@ -181,11 +181,7 @@ impl Engine {
                 notes.text
             )),
             Ok(notes) => Ok(notes.text),
-            Err(Stop::Failed(reason)) => Err(format!("the model failed: {reason}")),
-            Err(Stop::Capped) => Err(format!(
-                "the spending cap `limits.{}` is reached. The operator can raise it",
-                subject.budget.reached().unwrap_or_default()
-            )),
+            Err(stop) => Err(stop.explain(&subject.budget)),
         }
     }
 }

@@ -9,6 +9,7 @@ use minijinja::context;
 use crate::answer::{self, Parsed};
 use crate::desk::{Desk, Stop};
 use crate::prompts;
+use crate::tools::OwnTools;
 
 const CUT_OFF: &str =
     "its answer was cut off or empty twice. Raise the model's `max_output_tokens`";
@@ -41,6 +42,7 @@ impl Harvest {
 pub(crate) struct Conversation<'a> {
     desk: &'a Desk<'a>,
     model: &'a Model,
+    own_tools: Option<&'a dyn OwnTools>,
     request: Request,
     turns_left: usize,
     result_bytes_left: usize,
@@ -65,6 +67,7 @@ impl<'a> Conversation<'a> {
         Self {
             desk,
             model,
+            own_tools: None,
             request: Request {
                 system: prompts::fixed("system.md"),
                 tools,
@@ -78,6 +81,19 @@ impl<'a> Conversation<'a> {
     pub fn without_tools(mut self) -> Self {
         self.request.tools.clear();
         self
+    }
+
+    /// They are offered only where the usual ones are.
+    pub fn with_own_tools(mut self, own: Option<&'a dyn OwnTools>) -> Self {
+        self.own_tools = own.filter(|_| !self.request.tools.is_empty());
+        self.request
+            .tools
+            .extend(self.own_tools.into_iter().flat_map(OwnTools::offered));
+        self
+    }
+
+    pub fn renew_turns(&mut self) {
+        (self.turns_left, self.result_bytes_left) = (self.desk.max_tool_turns, MOST_RESULT_BYTES);
     }
 
     pub fn with_system(mut self, system: &str) -> Self {
@@ -216,9 +232,11 @@ impl<'a> Conversation<'a> {
                 Some(_) if results.len() >= MOST_CALLS_IN_A_TURN => {
                     format!("Not run: a turn has at most {MOST_CALLS_IN_A_TURN} calls.")
                 }
-                Some(tools) => {
-                    shorten(&tools.run(&call, self.desk).await, self.result_bytes_left).into_owned()
-                }
+                Some(tools) => shorten(
+                    &tools.run(&call, self.own_tools, self.desk).await,
+                    self.result_bytes_left,
+                )
+                .into_owned(),
             };
             self.result_bytes_left = self.result_bytes_left.saturating_sub(result.len());
             results.push((call, result));

@@ -25,6 +25,19 @@ pub(crate) enum Stop {
     Capped,
 }
 
+impl Stop {
+    /// To follow "because".
+    pub fn explain(self, budget: &Budget) -> String {
+        match self {
+            Self::Failed(reason) => format!("the model failed: {reason}"),
+            Self::Capped => format!(
+                "the spending cap `limits.{}` is reached. The operator can raise it",
+                budget.reached().unwrap_or_default()
+            ),
+        }
+    }
+}
+
 pub(crate) struct Desk<'a> {
     pub budget: &'a Budget,
     pub fallback: Option<&'a Model>,

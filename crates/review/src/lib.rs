@@ -28,13 +28,14 @@ mod tickets;
 mod tools;
 mod transcript;
 mod trial;
+mod workbench;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 pub use budget::{Budget, Spend, Standing};
 pub use chat::{Answer, Talk};
-pub use checks::Osv;
+pub use checks::{Osv, first_syntax_error};
 use deputy_core::ledger::Ledger;
 use deputy_core::sarif::SarifResult;
 use deputy_core::settings::Pattern;
@@ -42,11 +43,13 @@ use deputy_core::ticket::Tickets;
 use deputy_git::Repository;
 pub use engine::{Engine, Located};
 pub use learning::Precedent;
+pub use prompts::render_prompt;
 pub use repository_settings::RepositorySettings;
 pub use retrieval::Retrieval;
-pub use tools::WebSearch;
+pub use tools::{Arguments, OwnTools, WebSearch, define_tool, numbered_lines};
 pub use transcript::{Exchange, Transcript};
 pub use trial::{Candidate, Fate, Question, Trial};
+pub use workbench::{Dialogue, Workbench, show_diff};
 
 /// One change to review.
 #[derive(Clone)]
@@ -101,7 +104,7 @@ pub enum Progress {
 }
 
 /// Runs git and parsing off the threads that serve requests and renew leases.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work)
         .await
         .map_err(tokio::task::JoinError::try_into_panic)

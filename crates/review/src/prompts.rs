@@ -43,9 +43,19 @@ static PROMPTS: LazyLock<Environment<'static>> = LazyLock::new(|| {
 });
 
 pub(crate) fn render(name: &str, variables: Value) -> String {
-    let rendered = PROMPTS
-        .get_template(name)
-        .and_then(|prompt| prompt.render(variables));
+    finished(
+        PROMPTS
+            .get_template(name)
+            .and_then(|prompt| prompt.render(variables)),
+    )
+}
+
+/// For another crate's built-in prompt.
+pub fn render_prompt(source: &str, variables: Value) -> String {
+    finished(PROMPTS.render_str(source, variables))
+}
+
+fn finished(rendered: Result<String, minijinja::Error>) -> String {
     rendered
         .unwrap_or_else(|error| panic!("a built-in prompt is wrong: {error}"))
         .trim_end()

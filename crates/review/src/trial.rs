@@ -9,7 +9,6 @@ use deputy_core::report::{Failure, Usage};
 use deputy_core::settings::{DEFAULT_ROLE, LimitSettings, ReviewSettings};
 use deputy_core::text::shorten;
 use deputy_git::GitError;
-use deputy_index::FileView;
 use deputy_llm::{Block, Model, Models};
 use minijinja::context;
 use serde::{Deserialize, Serialize};
@@ -21,7 +20,7 @@ use crate::desk::{Desk, Stop};
 use crate::engine::Conducted;
 use crate::material::{self, Material};
 use crate::tools::Toolbox;
-use crate::{Budget, Engine, Standing, Subject, blocking, prompts};
+use crate::{Budget, Engine, Standing, Subject, blocking, prompts, show_diff};
 
 const PLAIN: &str = "plain";
 const PLAIN_SYSTEM: &str = "You are a code reviewer.";
@@ -267,7 +266,7 @@ impl Engine {
             .collect()
     }
 
-    fn model(&self, role: &str) -> Result<&Model, GitError> {
+    pub(crate) fn model(&self, role: &str) -> Result<&Model, GitError> {
         self.models.for_role(role).ok_or_else(|| {
             GitError::Usage(
                 "no model is configured. Add [models.default] to the settings".to_owned(),
@@ -290,7 +289,7 @@ impl Engine {
         let (subject, retrieval) = (subject.clone(), self.retrieval.clone().without_vectors());
         blocking(move || {
             let change = material::read_change(&subject)?;
-            let diff: String = change.files.iter().map(|file| FileView::new(file, None).to_string()).collect();
+            let diff: String = change.files.iter().map(show_diff).collect();
             let text = format!("{}\n\n# The change\nEach line starts with its number. `+` marks an added line, `-` a removed one.\n\n{}", material::introduce(&subject, "", room / 8), diff.trim_end());
             let codebase = with_tools.then(|| retrieval.open(&subject)).transpose()?;
             let tools = codebase.map(|codebase| Arc::new(Toolbox::new(&subject, Arc::new(codebase), None)));

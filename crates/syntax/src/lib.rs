@@ -10,6 +10,7 @@ mod extract;
 mod imports;
 mod language;
 mod names;
+mod normal;
 mod outline;
 mod rules;
 

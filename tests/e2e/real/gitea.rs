@@ -1,4 +1,4 @@
-use deputy_testkit::model::{ScriptedModel, comment};
+use deputy_testkit::model::{Reply, ScriptedModel, comment};
 use deputy_testkit::{Repo, request, wait_for};
 use serde_json::{Value, json};
 
@@ -27,7 +27,7 @@ pub fn as_author(method: &str, path: &str, body: Value) -> Value {
 impl Hosted {
     fn new(name: &'static str, repo: &Repo, model: &ScriptedModel) -> Self {
         let forge = format!(
-            "[forges.gitea]\nkind = 'gitea'\nurl = '{}'\ntoken = '{}'\nwebhook_secret = 's'\n",
+            "[forges.gitea]\nkind = 'gitea'\nurl = '{}'\ntoken = '{}'\nwebhook_secret = 's'\n[fix]\npull_requests = ['gitea/author/fix']\n",
             service("GITEA_URL"),
             service("GITEA_BOT_TOKEN")
         );
@@ -310,5 +310,44 @@ fn a_whole_pull_request_on_gitea() {
     assert_eq!(
         [sum("acted_on"), sum("thumbs_down"), sum("replies")],
         [1, 1, 2]
+    );
+}
+
+#[test]
+fn a_fix_on_gitea_becomes_a_pull_request_into_the_authors_branch() {
+    let repo = editing(&[5]);
+    let model = ScriptedModel::new(|call| {
+        (call.step == "fix/editor")
+            .then(|| Reply::Text(crate::fix::block("other.py", "two = 2", "two = 1 + 1")))
+    });
+    let hosted = Hosted::new("fix", &repo, &model);
+    hosted.api(
+        "POST",
+        "pulls",
+        json!({ "title": "Change", "head": "change", "base": "main" }),
+    );
+    hosted.delivery(1);
+    hosted.api(
+        "POST",
+        "issues/1/comments",
+        json!({ "body": "#dd fix two is wrong" }),
+    );
+    let answer = wait_for("the answer", || {
+        each(&hosted.api("GET", "issues/1/comments", Value::Null), "body")
+            .into_iter()
+            .find(|body| body.to_string().contains("deputy:answer"))
+    });
+    assert_has(answer, "/author/fix/pulls/2 into this branch");
+    let (proposal, head) = (
+        hosted.api("GET", "pulls/2", Value::Null),
+        repo.git(&["rev-parse", "HEAD"]),
+    );
+    assert_eq!(
+        [&proposal["base"]["ref"], &proposal["base"]["sha"]],
+        ["change", &head]
+    );
+    assert_eq!(
+        each(&hosted.api("GET", "pulls/2/files", Value::Null), "filename"),
+        ["other.py"]
     );
 }

@@ -5,6 +5,7 @@ mod dashboard;
 mod gitea;
 mod ollama;
 mod redis;
+mod sandbox;
 mod semantic;
 
 fn service(variable: &str) -> String {

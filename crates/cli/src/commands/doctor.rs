@@ -121,6 +121,15 @@ pub async fn run(settings: &Settings) -> Result<Exit, Failure> {
             .map(|(name, result)| (format!("trackers.{name}"), result.into())),
     );
 
+    if settings.sandbox.enabled {
+        checks.extend(
+            deputy_fix::check(&settings.sandbox)
+                .await
+                .into_iter()
+                .map(|(name, result)| (name, result.into())),
+        );
+    }
+
     let width = checks.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let line = |(name, verdict): &(String, Verdict)| {
         let (colour, word, detail) = match verdict {

@@ -3,6 +3,7 @@
 pub mod context;
 pub mod doctor;
 pub mod eval;
+pub mod fix;
 pub mod review;
 pub mod search;
 pub mod serve;

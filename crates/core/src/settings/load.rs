@@ -106,6 +106,7 @@ impl Settings {
                 .iter()
                 .filter_map(|(name, tracker)| tracker.problem(name)),
         );
+        problems.extend(self.sandbox.problems(&self.server.data_dir));
         if self.oidc.is_some() && self.server.public_url.is_none() {
             problems.push(Problem::new(
                 "server.public_url",

@@ -2,6 +2,7 @@
 //! start-up; a repository's are read leniently, because a mistake there should not stop a review.
 
 mod check;
+mod fix;
 mod forges;
 mod layer;
 mod load;
@@ -11,6 +12,7 @@ mod review;
 mod trackers;
 mod values;
 
+pub use fix::{FixSettings, SandboxSettings};
 pub use forges::{ForgeAuth, ForgeKind, ForgeSettings};
 pub use layer::{Layer, Reach};
 pub use load::{SettingsError, Sources};

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    AgentSettings, ForgeSettings, Layer, ModelSettings, Pattern, ReviewOptions, ReviewSettings,
-    Secret, TrackerSettings, WebUrl,
+    AgentSettings, FixSettings, ForgeSettings, Layer, ModelSettings, Pattern, ReviewOptions,
+    ReviewSettings, SandboxSettings, Secret, TrackerSettings, WebUrl,
 };
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -24,6 +24,8 @@ pub struct Settings {
     pub forges: BTreeMap<String, ForgeSettings>,
     pub trackers: BTreeMap<String, TrackerSettings>,
     pub chat: ChatSettings,
+    pub fix: FixSettings,
+    pub sandbox: SandboxSettings,
     pub retention: RetentionSettings,
     pub experiment: ExperimentSettings,
     pub oidc: Option<OidcSettings>,

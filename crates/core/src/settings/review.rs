@@ -62,6 +62,8 @@ pub struct ReviewOptions {
     pub block_on: Option<Severity>,
     /// Hold back findings like those that the team keeps declining.
     pub learn: bool,
+    /// A patch is tested against it, in the sandbox.
+    pub test_command: String,
 }
 
 impl Default for ReviewOptions {
@@ -83,6 +85,7 @@ impl Default for ReviewOptions {
             disabled_checks: Vec::new(),
             block_on: None,
             learn: true,
+            test_command: String::new(),
         }
     }
 }

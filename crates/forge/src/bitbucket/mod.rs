@@ -18,9 +18,9 @@ use tokio::sync::OnceCell;
 use crate::json::Fields;
 use crate::rest::{Rest, encode_path};
 use crate::{
-    Comment, Features, Forge, ForgeError, InlineComment, Person, Place, PullRef, PullRequest,
-    Result, STATUS_KEY, STATUS_NAME, State, Status, Suggestions, is_repository_name, issues,
-    markers,
+    Comment, Features, Forge, ForgeError, InlineComment, Person, Place, Proposal, PullRef,
+    PullRequest, Result, STATUS_KEY, STATUS_NAME, State, Status, Suggestions, is_repository_name,
+    issues, markers,
 };
 
 pub(crate) struct Bitbucket {
@@ -310,6 +310,21 @@ impl Forge for Bitbucket {
             )
             .await
             .map(|_| Some(branch))
+    }
+
+    async fn propose(&self, pull: &PullRef, proposal: &Proposal<'_>) -> Result<String> {
+        let end = |branch: &str| json!({ "branch": { "name": branch } });
+        let fields = json!({ "source": end(proposal.branch), "destination": end(proposal.target), "title": proposal.title, "description": proposal.body, "close_source_branch": true });
+        let opened = self
+            .rest
+            .write(Method::POST, &repository(pull, "/pullrequests"), &fields)
+            .await?;
+        Ok(format!(
+            "{}/{}/pull-requests/{}",
+            self.web_url,
+            pull.repository,
+            opened.number("/id").unwrap_or(0)
+        ))
     }
 
     fn line_link(&self, pull: &PullRef, commit: &str, path: &str, line: u32) -> String {

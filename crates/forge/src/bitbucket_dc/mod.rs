@@ -19,8 +19,8 @@ use crate::bitbucket::build_state;
 use crate::json::Fields;
 use crate::rest::{Rest, encode_path};
 use crate::{
-    Comment, Features, Forge, ForgeError, InlineComment, Person, Place, PullRef, PullRequest,
-    Result, STATUS_KEY, STATUS_NAME, Status, Suggestions,
+    Comment, Features, Forge, ForgeError, InlineComment, Person, Place, Proposal, PullRef,
+    PullRequest, Result, STATUS_KEY, STATUS_NAME, Status, Suggestions,
 };
 
 /// An older server ignores a range, and would apply a suggestion to its last line alone.
@@ -335,6 +335,21 @@ impl Forge for DataCenter {
             )
             .await
             .map(|_| None)
+    }
+
+    async fn propose(&self, pull: &PullRef, proposal: &Proposal<'_>) -> Result<String> {
+        let end = |branch: &str| json!({ "id": format!("refs/heads/{branch}") });
+        let fields = json!({ "fromRef": end(proposal.branch), "toRef": end(proposal.target), "title": proposal.title, "description": proposal.body });
+        let opened = self
+            .rest
+            .write(Method::POST, &repository(pull, "/pull-requests"), &fields)
+            .await?;
+        Ok(format!(
+            "{}{}/{}",
+            self.web_url,
+            repository(pull, "/pull-requests"),
+            opened.number("/id").unwrap_or(0)
+        ))
     }
 
     fn line_link(&self, pull: &PullRef, commit: &str, path: &str, line: u32) -> String {

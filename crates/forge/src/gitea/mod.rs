@@ -16,8 +16,8 @@ use crate::json::Fields;
 use crate::rest::{Rest, encode_path};
 use crate::wire::{self, User};
 use crate::{
-    Comment, Features, Forge, InlineComment, Place, PullRef, PullRequest, Result, State, Status,
-    Suggestions,
+    Comment, Features, Forge, InlineComment, Place, Proposal, PullRef, PullRequest, Result, State,
+    Status, Suggestions,
 };
 
 pub(crate) struct Gitea {
@@ -195,6 +195,15 @@ impl Forge for Gitea {
         wire::post_status(&self.rest, pull, head, state, &status.description)
             .await
             .map(|()| None)
+    }
+
+    async fn propose(&self, pull: &PullRef, proposal: &Proposal<'_>) -> Result<String> {
+        Ok(format!(
+            "{}/{}/pulls/{}",
+            self.web_url,
+            pull.repository,
+            wire::propose(&self.rest, pull, proposal).await?
+        ))
     }
 
     fn line_link(&self, pull: &PullRef, commit: &str, path: &str, line: u32) -> String {

@@ -20,8 +20,8 @@ use crate::json::Fields;
 use crate::rest::{Rest, encode_path};
 use crate::wire::{self, User};
 use crate::{
-    Comment, Features, Forge, ForgeError, InlineComment, Place, PullRef, PullRequest, Result,
-    STATUS_NAME, State, Status, Suggestions,
+    Comment, Features, Forge, ForgeError, InlineComment, Place, Proposal, PullRef, PullRequest,
+    Result, STATUS_NAME, State, Status, Suggestions,
 };
 
 const HEADERS: &[(&str, &str)] = &[
@@ -343,6 +343,18 @@ impl Forge for GitHub {
         })
         .await
         .map(|()| None)
+    }
+
+    async fn propose(&self, pull: &PullRef, proposal: &Proposal<'_>) -> Result<String> {
+        let number = self
+            .authorized(pull, |rest| async move {
+                wire::propose(&rest, pull, proposal).await
+            })
+            .await?;
+        Ok(format!(
+            "{}/{}/pull/{number}",
+            self.web_url, pull.repository
+        ))
     }
 
     fn line_link(&self, pull: &PullRef, commit: &str, path: &str, line: u32) -> String {

@@ -17,8 +17,8 @@ use tokio::sync::OnceCell;
 use crate::json::Fields;
 use crate::rest::{Rest, encode_path};
 use crate::{
-    Comment, Features, Forge, ForgeError, InlineComment, Person, PullRef, PullRequest, Result,
-    STATUS_NAME, State, Status, Suggestions, issues,
+    Comment, Features, Forge, ForgeError, InlineComment, Person, Proposal, PullRef, PullRequest,
+    Result, STATUS_NAME, State, Status, Suggestions, issues,
 };
 
 const DEVELOPER: u64 = 30;
@@ -256,6 +256,20 @@ impl Forge for GitLab {
             )
             .await
             .map(|_| None)
+    }
+
+    async fn propose(&self, pull: &PullRef, proposal: &Proposal<'_>) -> Result<String> {
+        let fields = json!({ "source_branch": proposal.branch, "target_branch": proposal.target, "title": proposal.title, "description": proposal.body, "remove_source_branch": true });
+        let opened = self
+            .rest
+            .write(Method::POST, &project(pull, "/merge_requests"), &fields)
+            .await?;
+        Ok(format!(
+            "{}/{}/-/merge_requests/{}",
+            self.web_url,
+            pull.repository,
+            opened.number("/iid").unwrap_or(0)
+        ))
     }
 
     fn line_link(&self, pull: &PullRef, commit: &str, path: &str, line: u32) -> String {

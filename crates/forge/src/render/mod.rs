@@ -2,6 +2,7 @@
 
 mod filter;
 mod page;
+pub mod repair;
 pub mod reply;
 
 use deputy_core::diff::Side;

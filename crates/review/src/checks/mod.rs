@@ -15,6 +15,7 @@ use deputy_index::Index;
 use deputy_syntax::{Language, ModuleSystem};
 pub use osv::Osv;
 pub(crate) use sarif::imported;
+pub use syntax::first_syntax_error;
 
 use crate::{RepositorySettings, Subject};
 

@@ -20,11 +20,11 @@ pub(super) fn broken_by(file: &FileDiff) -> Option<Finding> {
     if is_sample || file.status == FileStatus::Deleted || file.hunks().is_empty() {
         return None;
     }
-    let (first, last) = first_error(&file.path, file.new.as_str())?;
+    let (first, last) = first_syntax_error(&file.path, file.new.as_str())?;
     let was_sound = if file.status == FileStatus::Added {
         !is_test(&file.path) || Language::of(&file.path).is_some()
     } else {
-        first_error(&file.path, file.old.as_str()).is_none()
+        first_syntax_error(&file.path, file.old.as_str()).is_none()
     };
     // A parser notices some faults only at the end of the file, so blame the nearest edit.
     let distance = |line: &u32| first.saturating_sub(*line).max(line.saturating_sub(last));
@@ -47,7 +47,8 @@ pub(super) fn broken_by(file: &FileDiff) -> Option<Finding> {
     })
 }
 
-fn first_error(path: &str, text: &str) -> Option<(u32, u32)> {
+/// Its first and last line. `None` too where we could not be sure.
+pub fn first_syntax_error(path: &str, text: &str) -> Option<(u32, u32)> {
     let line = match extension(path) {
         "toml" => {
             text.get(..toml::from_str::<toml::Table>(text).err()?.span()?.start)?

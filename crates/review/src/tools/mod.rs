@@ -1,15 +1,18 @@
 //! What a reviewer may look up. Nothing here writes or runs anything, and only web search leaves the repository.
 
+mod call;
 mod repository;
 mod web;
 
 use std::sync::{Arc, OnceLock};
 
+use call::Definition;
+pub use call::{Arguments, OwnTools, define_tool};
 use deputy_core::settings::PathPatterns;
 use deputy_core::text::shorten;
 use deputy_git::TreeEntry;
 use deputy_llm::{Tool, ToolCall};
-use serde_json::{Map, Value, json};
+pub use repository::numbered_lines;
 pub use web::WebSearch;
 
 use crate::desk::Desk;
@@ -19,13 +22,6 @@ use crate::{Subject, blocking};
 const LONGEST_RESULT: usize = 12_000;
 /// What their definitions take of a window.
 pub(crate) const DEFINITION_BYTES: usize = 2400;
-
-/// A name, what it does, and its parameters with their types. The first parameter is required.
-type Definition = (
-    &'static str,
-    &'static str,
-    &'static [(&'static str, &'static str)],
-);
 
 const DEFINITIONS: [Definition; 8] = [
     (
@@ -99,27 +95,21 @@ impl Toolbox {
     }
 
     pub fn offered(&self) -> Vec<Tool> {
-        let define = |(name, description, parameters): Definition| {
-            let properties: Map<String, Value> = parameters
-                .iter()
-                .map(|(name, kind)| ((*name).to_owned(), json!({ "type": kind })))
-                .collect();
-            Tool {
-                name,
-                description,
-                parameters: json!({ "type": "object", "properties": properties, "required": [parameters[0].0] }),
-            }
-        };
         DEFINITIONS
             .into_iter()
             .filter(|(name, ..)| *name != "web_search" || self.web.is_some())
-            .map(define)
+            .map(define_tool)
             .collect()
     }
 
     /// A wrong call is explained to the model, and never fails the review.
-    pub async fn run(self: &Arc<Self>, call: &ToolCall, desk: &Desk<'_>) -> String {
-        match self.dispatch(call, desk).await {
+    pub async fn run(
+        self: &Arc<Self>,
+        call: &ToolCall,
+        own: Option<&dyn OwnTools>,
+        desk: &Desk<'_>,
+    ) -> String {
+        match self.dispatch(call, own, desk).await {
             Ok(text) if text.trim().is_empty() => "Nothing was found.".to_owned(),
             Ok(text) if text.len() > LONGEST_RESULT => {
                 let whole_lines = shorten(&text, LONGEST_RESULT);
@@ -135,8 +125,17 @@ impl Toolbox {
         }
     }
 
-    async fn dispatch(self: &Arc<Self>, call: &ToolCall, desk: &Desk<'_>) -> Outcome {
-        let offered = self.offered();
+    async fn dispatch(
+        self: &Arc<Self>,
+        call: &ToolCall,
+        own: Option<&dyn OwnTools>,
+        desk: &Desk<'_>,
+    ) -> Outcome {
+        let offered = [
+            self.offered(),
+            own.map(OwnTools::offered).unwrap_or_default(),
+        ]
+        .concat();
         let tool = offered
             .iter()
             .find(|tool| tool.name == call.name)
@@ -150,12 +149,12 @@ impl Toolbox {
                         .join(", ")
                 )
             })?;
-        let arguments: Value = serde_json::from_str(&call.arguments)
-            .map_err(|error| format!("the arguments are not valid JSON: {error}"))?;
-        let required = tool.parameters["required"][0].as_str().unwrap_or_default();
-        let main = arguments[required]
-            .as_str()
-            .ok_or_else(|| format!("`{required}` is missing; give it as a string."))?
+        let arguments = Arguments::parse(&call.arguments)?;
+        if let Some(own) = own.filter(|_| DEFINITIONS.iter().all(|(name, ..)| *name != tool.name)) {
+            return own.run(tool.name, arguments).await;
+        }
+        let main = arguments
+            .text(tool.parameters["required"][0].as_str().unwrap_or_default())?
             .to_owned();
         tracing::debug!(tool = tool.name, "a reviewer calls a tool");
         if let Some(web) = self.web.as_ref().filter(|_| tool.name == "web_search") {
@@ -165,27 +164,18 @@ impl Toolbox {
                 .inspect_err(|why| desk.warn(format!("Web search failed: {why}.")));
         }
         let (tools, name) = (Arc::clone(self), tool.name);
-        blocking(move || {
-            // Small models quote their numbers.
-            let number = |name: &str| {
-                arguments[name]
-                    .as_u64()
-                    .or_else(|| arguments[name].as_str()?.parse().ok())
-                    .map(|line| line.min(u64::from(u32::MAX / 2)) as u32)
-            };
-            match name {
-                "read_file" => tools.read_file(
-                    &main,
-                    number("start_line"),
-                    number("end_line"),
-                    arguments["before"] == true || arguments["before"] == "true",
-                ),
-                "grep" => tools.grep(&main, arguments["path"].as_str()),
-                "find_definition" => tools.find_definition(&main),
-                "find_references" => tools.find_references(&main),
-                "check_file" => tools.check_file(&main),
-                _ => tools.search(&main, name == "search_docs"),
-            }
+        blocking(move || match name {
+            "read_file" => tools.read_file(
+                &main,
+                arguments.number("start_line"),
+                arguments.number("end_line"),
+                arguments.is("before"),
+            ),
+            "grep" => tools.grep(&main, arguments.text("path").ok()),
+            "find_definition" => tools.find_definition(&main),
+            "find_references" => tools.find_references(&main),
+            "check_file" => tools.check_file(&main),
+            _ => tools.search(&main, name == "search_docs"),
         })
         .await
     }

@@ -42,7 +42,7 @@ impl Toolbox {
         Ok(format!(
             "{path} ({} lines)\n{}",
             text.line_count(),
-            numbered(&text, first, last)
+            numbered_lines(&text, first, last)
         ))
     }
 
@@ -176,6 +176,26 @@ impl Toolbox {
         )
     }
 
+    pub fn leads(&self, report: &str) -> (Vec<String>, Vec<(String, u32, u32)>) {
+        let (index, vectors) = (&self.codebase.index, self.codebase.search().vectors);
+        let files: Vec<String> = index
+            .locate(report, vectors, 8)
+            .0
+            .into_iter()
+            .map(|file| file.path)
+            .collect();
+        let hits = index.search(report, vectors, false, 60).unwrap_or_default();
+        let best_in = |path: &String| {
+            hits.iter()
+                .filter(|hit| hit.path == *path)
+                .take(2)
+                .map(|hit| (hit.path.clone(), hit.first_line, hit.last_line))
+                .collect::<Vec<_>>()
+        };
+        let places = files.iter().take(4).flat_map(best_in).collect();
+        (files, places)
+    }
+
     pub(super) fn check_file(&self, path: &str) -> Outcome {
         let path = tidy(path);
         let text = self
@@ -210,7 +230,7 @@ impl Toolbox {
                 shown,
                 "{}{note}\n{}",
                 place.path,
-                numbered(&text, first, last.min(first + most_lines - 1))
+                numbered_lines(&text, first, last.min(first + most_lines - 1))
             );
             if last >= first + most_lines {
                 let _ = writeln!(shown, "[goes on to line {last}]");
@@ -259,7 +279,7 @@ fn tidy(path: &str) -> &str {
     }
 }
 
-fn numbered(text: &Text, first: u32, last: u32) -> String {
+pub fn numbered_lines(text: &Text, first: u32, last: u32) -> String {
     text.lines(first, last)
         .map(|(number, line)| format!("{number} | {}\n", shorten(line, LONGEST_LINE)))
         .collect()

@@ -241,6 +241,15 @@ pub(super) fn respond_alike(state: &mut State, request: &Request<'_>, path: &[&s
     let is_github = state.kind != Kind::Gitea;
     match (request.method, path) {
         ("GET", ["pulls", "1"]) => reply(200, pull_request(state)),
+        ("POST", ["pulls"]) => state
+            .propose(
+                &request.body["head"],
+                &request.body["base"],
+                &request.body["title"],
+            )
+            .map_or(refuse(422, "Validation Failed"), |number| {
+                reply(201, json!({ "number": number }))
+            }),
         ("GET", ["issues", number]) => {
             state
                 .issue(number)

@@ -108,6 +108,16 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
     };
     let mut comment = state.own_comment(&request.body["content"]["raw"]);
     match (request.method, path) {
+        ("POST", ["pullrequests"]) => state
+            .propose(
+                &request.body["source"]["branch"]["name"],
+                &request.body["destination"]["branch"]["name"],
+                &request.body["title"],
+            )
+            .map_or(refuse(400, "Bad request"), |id| {
+                reply(201, json!({ "type": "pullrequest", "id": id }))
+            }),
+
         ("GET", []) => reply(
             200,
             json!({ "type": "repository", "is_private": state.is_private, "mainbranch": { "type": "branch", "name": "main" } }),

@@ -115,6 +115,16 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
 fn in_repository(state: &mut State, request: &Request<'_>, path: &[&str]) -> Response {
     let mut comment = state.own_comment(&request.body["text"]);
     match (request.method, path) {
+        ("POST", ["pull-requests"]) => state
+            .propose(
+                &request.body["fromRef"]["id"],
+                &request.body["toRef"]["id"],
+                &request.body["title"],
+            )
+            .map_or(refuse(409, "Conflict"), |id| {
+                reply(201, json!({ "id": id }))
+            }),
+
         _ if comment.body.chars().count() > 32_768 => refuse(400, "The comment is too long"),
         ("GET", ["default-branch"]) => {
             reply(200, json!({ "id": "refs/heads/main", "displayId": "main" }))

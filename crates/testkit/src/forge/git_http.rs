@@ -37,12 +37,17 @@ pub(super) fn respond(
         return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic")]).into_response();
     }
 
+    if !state.may_resolve && uri.to_string().contains("receive-pack") {
+        return StatusCode::FORBIDDEN.into_response();
+    }
+
     let mut command = git_command(state.folder.path());
     command
         .arg("http-backend")
         .env("GIT_PROJECT_ROOT", state.folder.path())
         .envs([
             ("GIT_HTTP_EXPORT_ALL", "1"),
+            ("REMOTE_USER", "deputy"),
             ("REQUEST_METHOD", method.as_str()),
             ("PATH_INFO", path),
             ("QUERY_STRING", uri.query().unwrap_or_default()),

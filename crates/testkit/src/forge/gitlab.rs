@@ -103,6 +103,15 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
     }
     match (request.method, path) {
         ("GET", []) => reply(200, project(state)),
+        ("POST", ["merge_requests"]) => state
+            .propose(
+                &request.body["source_branch"],
+                &request.body["target_branch"],
+                &request.body["title"],
+            )
+            .map_or(refuse(409, "Conflict"), |number| {
+                reply(201, json!({ "iid": number }))
+            }),
         ("GET", ["members", "all", "1" | "2" | "3"]) => reply(200, json!({ "access_level": 30 })),
         ("GET", ["issues", number]) if let Some((iid, title, text)) = state.issue(number) => reply(
             200,

@@ -136,7 +136,7 @@ pub struct State {
     pub merged: bool,
     /// Of the one pull request. A test can make it another.
     pub number: u64,
-    /// GitHub lets the bot resolve threads, as with the permission to write code.
+    /// The bot may write code, which on GitHub also lets it resolve threads.
     pub may_resolve: bool,
     pub from_fork: bool,
     pub is_private: bool,
@@ -156,6 +156,8 @@ pub struct State {
     pub installation_tokens: Vec<String>,
     /// Of an App that is being created.
     pub manifest: Option<Value>,
+    /// The source and the target branch of each pull request that the bot has opened.
+    pub proposals: Vec<(String, String)>,
     pub faults: Vec<Fault>,
     /// "METHOD path", and when it came.
     pub requests: Vec<(String, std::time::Instant)>,
@@ -163,7 +165,7 @@ pub struct State {
 }
 
 impl State {
-    fn git(&self, arguments: &[&str]) -> String {
+    pub fn git(&self, arguments: &[&str]) -> String {
         git(&self.folder.path().join(self.kind.paths()[2]), arguments)
     }
 
@@ -241,6 +243,27 @@ impl State {
             .find(|issue| issue.0.to_string() == number)
     }
 
+    /// Both branches must be there, and have no pull request yet. Returns the new one's number.
+    fn propose(&mut self, source: &Value, target: &Value, title: &Value) -> Option<u64> {
+        let [source, target] = [source, target].map(|name| {
+            name.as_str()
+                .unwrap_or_default()
+                .trim_start_matches("refs/heads/")
+                .to_owned()
+        });
+        let exists = |name: &str| {
+            name == "change" && !self.from_fork || !self.git(&["branch", "--list", name]).is_empty()
+        };
+        let is_new = exists(&source)
+            && exists(&target)
+            && title.is_string()
+            && !self.proposals.contains(&(source.clone(), target.clone()));
+        is_new.then(|| {
+            self.proposals.push((source, target));
+            self.number + self.proposals.len() as u64
+        })
+    }
+
     fn tip(&self) -> String {
         self.git(&["rev-parse", &self.target])
     }
@@ -284,6 +307,7 @@ impl FakeForge {
             check_runs: Vec::new(),
             installation_tokens: Vec::new(),
             manifest: None,
+            proposals: Vec::new(),
             faults: Vec::new(),
             requests: Vec::new(),
             next_id: 100,

@@ -3,6 +3,7 @@
 use deputy_core::command::Command;
 use deputy_core::ledger::Entry;
 use deputy_core::secrets;
+use deputy_fix::Goal;
 use deputy_forge::reply::{code_span, one_line};
 use deputy_forge::{Said, Trigger};
 
@@ -39,6 +40,8 @@ impl Call<'_> {
                 "The review is on its way. Its result will be in the summary.".to_owned()
             }
             Command::Summary => return self.summarise().await,
+            Command::Fix(words) => return self.fix(words, Goal::Patch(None)).await,
+            Command::Prove(words) => return self.fix(words, Goal::Proof).await,
             Command::Ignore(words) => return self.ignore(words).await,
             Command::Remember(note) => self.remember(note).await?,
             Command::Notes => {
@@ -153,17 +156,8 @@ impl Call<'_> {
         })
     }
 
-    /// A finding that stands in the summary has no thread, and is named by its place.
     async fn ignore(&self, words: &str) -> Result<(), JobError> {
-        let is_named = |entry: &&Entry| {
-            words
-                .split_whitespace()
-                .map(|word| word.trim_matches(['`', ',', '.']))
-                .any(|word| {
-                    word == entry.location() || word == format!("{}:{}", entry.path, entry.line)
-                })
-        };
-        match self.finding().or_else(|| self.posted.ledger.open().find(is_named)) {
+        match self.finding().or_else(|| self.finding_named_in(words)) {
             Some(entry) => self.decline(entry, "Declined. I will not raise this again on this pull request.").await,
             None => self.say("Which finding? Write `#dd ignore` in its thread, or name its place as the summary does: `#dd ignore PATH:LINE`. To stop reviews here, use `#dd pause`.").await,
         }

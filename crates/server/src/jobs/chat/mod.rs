@@ -2,8 +2,10 @@
 
 mod commands;
 mod config;
+mod fix;
 
 use deputy_core::command::Command;
+use deputy_core::diff::Side;
 use deputy_core::ledger::{Entry, Life};
 use deputy_forge::reply::{code_span, one_line};
 use deputy_forge::{Comment, ForgeError, Person, Posted, PullRequest, Reply, Said, read_posted};
@@ -190,21 +192,8 @@ impl Call<'_> {
         let Some(subject) = self.begin().await? else {
             return Ok(());
         };
-        let place = self.comment.place.as_ref().map(|place| {
-            (
-                place.path.clone(),
-                place.side,
-                place.first_line.unwrap_or(place.line),
-                place.line,
-            )
-        });
         let finding = self.finding();
-        // Not every forge moves a comment with its line, but the ledger does.
-        let tracked = finding
-            .filter(|entry| !entry.state.is_over())
-            .map(|entry| (entry.path.clone(), entry.side, entry.line, entry.end_line));
-        let may_suggest =
-            self.reply().can_suggest().await && (finding.is_none() || tracked == place);
+        let may_suggest = self.reply().can_suggest().await && self.stands_on_its_lines();
         let is_part = |comment: &&Comment| {
             !comment.thread.is_empty()
                 || comment.is_own && !comment.body.contains("deputy:summary")
@@ -227,7 +216,7 @@ impl Call<'_> {
             });
         let talk = Talk {
             thread: thread.collect(),
-            place: tracked.or(place),
+            place: self.tracked_place().or_else(|| self.place()),
             may_suggest,
             is_on_finding: finding.is_some_and(|entry| entry.state == Life::Open),
             may_stay_silent: self.command.is_none(),
@@ -296,6 +285,41 @@ impl Call<'_> {
                 .map(|()| None);
         }
         self.job.with_tickets(subject, self.state).await.map(Some)
+    }
+
+    /// The thread's path, side, and first and last line.
+    fn place(&self) -> Option<(String, Side, u32, u32)> {
+        self.comment.place.as_ref().map(|place| {
+            (
+                place.path.clone(),
+                place.side,
+                place.first_line.unwrap_or(place.line),
+                place.line,
+            )
+        })
+    }
+
+    /// Not every forge moves a comment with its line, but the ledger does.
+    fn tracked_place(&self) -> Option<(String, Side, u32, u32)> {
+        self.finding()
+            .filter(|entry| !entry.state.is_over())
+            .map(|entry| (entry.path.clone(), entry.side, entry.line, entry.end_line))
+    }
+
+    fn stands_on_its_lines(&self) -> bool {
+        self.finding().is_none() || self.tracked_place() == self.place()
+    }
+
+    /// A finding that stands in the summary has no thread, and is named by its place.
+    fn finding_named_in(&self, words: &str) -> Option<&Entry> {
+        let mut words = words
+            .split_whitespace()
+            .map(|word| word.trim_matches(['`', ',', '.']));
+        words.find_map(|word| {
+            self.posted.ledger.open().find(|entry| {
+                word == entry.location() || word == format!("{}:{}", entry.path, entry.line)
+            })
+        })
     }
 
     fn finding(&self) -> Option<&Entry> {
