@@ -22,6 +22,7 @@ mod learning;
 mod local;
 mod models;
 mod placement;
+mod ports;
 mod providers;
 #[cfg(feature = "real-services")]
 mod real;

@@ -34,6 +34,11 @@ pub enum Command {
     Search(Search),
     /// Write a patch for a bug report, and test it if the sandbox is on
     Fix(Fix),
+    /// Find where a translation behaves unlike its source
+    Port(Port),
+    /// Give the agents reference text on languages and libraries
+    #[command(subcommand)]
+    Docs(Docs),
     /// Measure review quality on changes with known faults
     Eval(Eval),
     /// Try every configured service, and say how to mend what fails
@@ -174,6 +179,38 @@ pub enum FixPath {
 }
 
 #[derive(Debug, Args)]
+pub struct Port {
+    /// The file that was translated
+    pub source: PathBuf,
+    /// Its translation
+    pub target: PathBuf,
+    /// Exit with 1 if a finding is this severe or worse: critical, high, medium or low
+    #[arg(long, value_name = "SEVERITY")]
+    pub fail_on: Option<Severity>,
+    #[arg(long, value_enum, default_value_t = ReportFormat::Text)]
+    pub format: ReportFormat,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Docs {
+    /// Add .d.ts files, Python's documentation, DevDocs sets, or a .toml file of notes
+    Import {
+        /// Files or folders
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// The language of a DevDocs set [default: its folder's name]
+        #[arg(long)]
+        language: Option<String>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum PortVersion {
+    Faulty,
+    Corrected,
+}
+
+#[derive(Debug, Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub struct Eval {
     #[command(subcommand)]
@@ -190,6 +227,17 @@ pub struct Eval {
     /// Where finished cases are kept, so that a run can resume [default: ~/.cache/deputy/eval]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// Use only this many cases, drawn with a fixed seed
+    #[arg(long, value_name = "N")]
+    pub sample: Option<std::num::NonZeroUsize>,
+    /// For cases of ports: which translations to review
+    #[arg(
+        long,
+        value_enum,
+        value_delimiter = ',',
+        default_value = "faulty,corrected"
+    )]
+    pub versions: Vec<PortVersion>,
     /// Take nothing from an earlier run
     #[arg(long)]
     pub fresh: bool,

@@ -10,7 +10,7 @@ use deputy_core::text::decode;
 use deputy_core::ticket::Tickets;
 use deputy_git::Repository;
 use deputy_http::Client;
-use deputy_review::{Budget, Engine, History, RepositorySettings, Request, Standing, Subject};
+use deputy_review::{Engine, Subject};
 use deputy_tickets::{Reader, Trackers};
 
 use crate::arguments::ChangeSelection;
@@ -35,13 +35,14 @@ pub async fn subject(settings: &Settings, selection: &ChangeSelection) -> Result
     let change = repository.local_change(selection.base.as_deref(), selection.head.as_deref())?;
     let messages = change.commit_messages.join("\n\n");
     let (title, description) = messages.split_once('\n').unwrap_or((&messages, ""));
-    let repository = Arc::new(repository);
+    let subject = Subject::new(
+        &Arc::new(repository),
+        [change.merge_base, change.head],
+        &change.settings_commit,
+        settings,
+    )
+    .await?;
     Ok(Subject {
-        settings: RepositorySettings::read(&repository, &change.settings_commit, settings).await?,
-        repository_name: repository.identity()?,
-        repository,
-        merge_base: change.merge_base,
-        head: change.head,
         title: if title.is_empty() {
             "Changes that are not committed yet"
         } else {
@@ -49,12 +50,7 @@ pub async fn subject(settings: &Settings, selection: &ChangeSelection) -> Result
         }
         .to_owned(),
         description: description.to_owned(),
-        tickets: Arc::default(),
-        history: History::default(),
-        from_fork: false,
-        request: Request::default(),
-        sarif: Arc::default(),
-        budget: Budget::new(&settings.limits, Standing::default()),
+        ..subject
     })
 }
 

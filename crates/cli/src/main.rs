@@ -58,6 +58,8 @@ async fn run(arguments: Arguments) -> Result<Exit, Failure> {
             local::until_interrupted(commands::search::run(&settings, search)).await
         }
         Command::Fix(fix) => local::until_interrupted(commands::fix::run(&settings, fix)).await,
+        Command::Port(port) => local::until_interrupted(commands::port::run(&settings, port)).await,
+        Command::Docs(docs) => commands::docs::run(&settings, docs),
         Command::Eval(eval) => local::until_interrupted(commands::eval::run(&settings, eval)).await,
         Command::Doctor => commands::doctor::run(&settings).await,
     }

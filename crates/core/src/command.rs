@@ -17,6 +17,8 @@ pub enum Command {
     /// Each with a bug report, or the place of a finding. In a thread it can be empty.
     Fix(String),
     Prove(String),
+    /// The source's path and the target's, if both were given.
+    Port(Option<(String, String)>),
     /// With a reason, or the place of a finding.
     Ignore(String),
     Remember(String),
@@ -74,6 +76,10 @@ impl Command {
             },
             "fix" => Self::Fix(if is_alone { "" } else { rest }.to_owned()),
             "prove" => Self::Prove(if is_alone { "" } else { rest }.to_owned()),
+            "port" if is_alone => Self::Port(None),
+            "port" if let [source, target] = paths_in(rest)[..] => {
+                Self::Port(Some((source.to_owned(), target.to_owned())))
+            }
             "remember" | "notes" if is_alone => Self::Notes,
             // "Ignore the tests: is this right?" must not decline a finding.
             "ignore" if is_alone || !rest.ends_with('?') => Self::Ignore(rest.to_owned()),
@@ -109,6 +115,22 @@ fn opening(comment: &str) -> Option<&str> {
     // Editors escape a `#` that would start a heading.
     (!rest.starts_with("    ") && !rest.starts_with('\t'))
         .then(|| rest.trim_start().trim_start_matches('\\'))
+}
+
+/// Empty if the text has other words too, as "port a.py to Go" has.
+fn paths_in(text: &str) -> Vec<&str> {
+    let words = text
+        .split_whitespace()
+        .filter(|word| !["to", "->", "→", "and"].contains(word));
+    let paths = words.map(|word| {
+        Some(
+            word.trim_end_matches([',', '.'])
+                .trim_matches('`')
+                .trim_start_matches("./"),
+        )
+        .filter(|path| path.contains('.'))
+    });
+    paths.collect::<Option<_>>().unwrap_or_default()
 }
 
 fn without_separator(text: &str) -> &str {
@@ -184,6 +206,14 @@ mod tests {
             ("#dd review full", review(true, "")),
             ("#dd review the SQL", review(true, "the SQL")),
             ("#dd", Command::Help),
+            (
+                "#dd port `a.py` to ./b/a.js",
+                Command::Port(Some(("a.py".into(), "b/a.js".into()))),
+            ),
+            (
+                "#dd port a.py to Go",
+                Command::Question("port a.py to Go".into()),
+            ),
             ("#dd fix!", Command::Fix(String::new())),
             ("#dd prove: it crashes", Command::Prove("it crashes".into())),
             ("#dd revew", Command::Misspelt("review")),

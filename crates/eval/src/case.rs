@@ -8,7 +8,8 @@ use deputy_core::file_kind::file_name;
 use deputy_core::settings::{PathPatterns, Settings};
 use deputy_core::text::decode;
 use deputy_git::Repository;
-use deputy_review::{Budget, History, RepositorySettings, Request, Standing, Subject};
+use deputy_review::Subject;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::EvalError;
@@ -51,36 +52,27 @@ impl Fault {
     }
 }
 
-/// Names the first line that is wrong.
-pub fn parse_cases(bytes: &[u8]) -> Result<Vec<Case>, String> {
+/// Reads one JSON object from each line. `check` returns its id, or says what it lacks. The error names the line.
+pub(crate) fn parse_lines<T: DeserializeOwned>(
+    bytes: &[u8],
+    check: impl Fn(&T) -> Result<String, String>,
+) -> Result<Vec<T>, String> {
     let text = decode(bytes).ok_or("it is not text")?;
     let (mut cases, mut ids) = (Vec::new(), HashSet::new());
     for (number, line) in (1..)
         .zip(text.lines())
         .filter(|(_, line)| !line.trim().is_empty())
     {
-        let case: Case = serde_json::from_str(line).map_err(|error| {
+        let case: T = serde_json::from_str(line).map_err(|error| {
             format!(
                 "line {number} is not a case ({}). Write one JSON object on each line",
                 error.to_string().replace("at line 1 ", "at ")
             )
         })?;
-        let needed = [
-            ("id", case.id.is_empty()),
-            ("repo", case.repo.is_empty()),
-            ("base", case.base.is_empty() && !case.is_reversed()),
-            ("head", case.head.is_empty() && !case.is_reversed()),
-            ("expected", case.expected.is_none() && !case.is_reversed()),
-        ];
-        if let Some((key, _)) = needed.iter().find(|(_, is_missing)| *is_missing) {
+        let id = check(&case).map_err(|why| format!("line {number} {why}"))?;
+        if !ids.insert(id.clone()) {
             return Err(format!(
-                "line {number} has no `{key}`. A case needs id, repo, base, head and expected, which is [] for a clean change"
-            ));
-        }
-        if !ids.insert(case.id.clone()) {
-            return Err(format!(
-                "line {number} repeats the id `{}`. Give each case its own",
-                case.id
+                "line {number} repeats the id `{id}`. Give each case its own"
             ));
         }
         cases.push(case);
@@ -94,6 +86,36 @@ pub fn parse_cases(bytes: &[u8]) -> Result<Vec<Case>, String> {
     Ok(cases)
 }
 
+pub fn parse_cases(bytes: &[u8]) -> Result<Vec<Case>, String> {
+    parse_lines(bytes, |case: &Case| {
+        let needed = [
+            ("id", case.id.is_empty()),
+            ("repo", case.repo.is_empty()),
+            ("base", case.base.is_empty() && !case.is_reversed()),
+            ("head", case.head.is_empty() && !case.is_reversed()),
+            ("expected", case.expected.is_none() && !case.is_reversed()),
+        ];
+        match needed.iter().find(|(_, is_missing)| *is_missing) {
+            Some((key, _)) => Err(format!(
+                "has no `{key}`. A case needs id, repo, base, head and expected, which is [] for a clean change"
+            )),
+            None => Ok(case.id.clone()),
+        }
+    })
+}
+
+/// The same ones for the same cases and count, in their order.
+pub fn sample<T>(cases: Vec<T>, count: Option<usize>) -> Vec<T> {
+    let mut places: Vec<usize> = (0..cases.len()).collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut places);
+    cases
+        .into_iter()
+        .zip(places)
+        .filter(|(_, place)| count.is_none_or(|count| *place < count))
+        .map(|(case, _)| case)
+        .collect()
+}
+
 impl Case {
     fn is_reversed(&self) -> bool {
         !self.fix.is_empty() && self.head.is_empty()
@@ -101,28 +123,6 @@ impl Case {
 
     pub(crate) fn faults(&self) -> &[Fault] {
         self.expected.as_deref().unwrap_or_default()
-    }
-
-    pub(crate) fn find_repository(&self, repos: &Path) -> Result<Repository, EvalError> {
-        let flat = self.repo.replace('/', "+");
-        let places: [PathBuf; 4] = [
-            repos.join(&flat).join("repo"),
-            repos.join(&flat),
-            repos.join(&self.repo),
-            repos.join(file_name(&self.repo)),
-        ];
-        let place = places.iter().find(|place| {
-            place.join(".git").exists()
-                || place.join("objects").is_dir() && place.join("HEAD").is_file()
-        });
-        let place = place.ok_or_else(|| {
-            EvalError::Input(format!(
-                "there is no copy of {}. Clone it into {}",
-                self.repo,
-                places[0].display()
-            ))
-        })?;
-        Ok(Repository::open(place)?)
     }
 
     /// With full commit ids, the merge base as its base, and its faults spelled out.
@@ -175,20 +175,39 @@ impl Case {
         } else {
             &self.head
         };
+        let subject = Subject::new(
+            repository,
+            [self.base.clone(), self.head.clone()],
+            earlier,
+            settings,
+        )
+        .await?;
         Ok(Subject {
-            settings: RepositorySettings::read(repository, earlier, settings).await?,
-            repository_name: repository.identity()?,
-            repository: Arc::clone(repository),
-            merge_base: self.base.clone(),
-            head: self.head.clone(),
             title: self.title.clone(),
             description: self.description.clone(),
-            tickets: Arc::default(),
-            history: History::default(),
-            from_fork: false,
-            request: Request::default(),
-            sarif: Arc::default(),
-            budget: Budget::new(&settings.limits, Standing::default()),
+            ..subject
         })
     }
+}
+
+pub(crate) fn find_repository(name: &str, repos: &Path) -> Result<Repository, EvalError> {
+    let flat = name.replace('/', "+");
+    let places: [PathBuf; 4] = [
+        repos.join(&flat).join("repo"),
+        repos.join(&flat),
+        repos.join(name),
+        repos.join(file_name(name)),
+    ];
+    let place = places.iter().find(|place| {
+        place.join(".git").exists()
+            || place.join("objects").is_dir() && place.join("HEAD").is_file()
+    });
+    let place = place.ok_or_else(|| {
+        EvalError::Input(format!(
+            "there is no copy of {}. Clone it into {}",
+            name,
+            places[0].display()
+        ))
+    })?;
+    Ok(Repository::open(place)?)
 }

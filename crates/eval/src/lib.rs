@@ -5,6 +5,7 @@ pub mod experiment;
 mod interval;
 mod judge;
 mod mine;
+pub mod ports;
 mod prompts;
 mod run;
 mod score;
@@ -13,7 +14,7 @@ mod shelf;
 mod table;
 mod variant;
 
-pub use case::{Case, Fault, parse_cases};
+pub use case::{Case, Fault, parse_cases, sample};
 use deputy_git::GitError;
 pub use mine::{Mining, mine};
 pub use run::{Evaluation, Results};

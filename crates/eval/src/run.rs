@@ -11,6 +11,7 @@ use futures::{StreamExt, stream};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::case::find_repository;
 use crate::judge::{self, Ruling};
 use crate::score::{Judged, Remark, Scores};
 use crate::shelf::Shelf;
@@ -60,19 +61,13 @@ impl Results {
 impl Evaluation<'_> {
     /// Every case is found in its repository before any model is paid.
     pub async fn run(mut self, cases: &[Case], say: &dyn Fn(String)) -> Result<Results, EvalError> {
-        if self.engine.models.for_role(DEFAULT_ROLE).is_none() {
-            return Err(EvalError::Input("an evaluation needs a model. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add [models.default] to the settings".to_owned()));
-        }
-        // Both know what happened after a case's head.
-        (self.engine.web_search, self.engine.osv) = (None, None);
+        let shelf = self.prepare()?;
         let found = cases.iter().map(|case| {
-            let found = case
-                .find_repository(self.repos)
+            let found = find_repository(&case.repo, self.repos)
                 .and_then(|repository| Ok((case.resolved(&repository)?, Arc::new(repository))));
             found.map_err(|error| EvalError::Input(format!("case {}: {error}", case.id)))
         });
         let cases = found.collect::<Result<Vec<_>, _>>()?;
-        let shelf = Shelf::open(self.folder.clone(), !self.fresh)?;
 
         let mut variants = Vec::new();
         for &variant in &self.variants {
@@ -115,6 +110,15 @@ impl Evaluation<'_> {
             });
         }
         Ok(Results { variants })
+    }
+
+    pub(crate) fn prepare(&mut self) -> Result<Shelf, EvalError> {
+        if self.engine.models.for_role(DEFAULT_ROLE).is_none() {
+            return Err(EvalError::Input("an evaluation needs a model. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add [models.default] to the settings".to_owned()));
+        }
+        // Both know what happened after a case's head.
+        (self.engine.web_search, self.engine.osv) = (None, None);
+        Shelf::open(self.folder.clone(), !self.fresh)
     }
 
     /// Also tells whether the review was on the shelf.

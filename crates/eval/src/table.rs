@@ -174,7 +174,7 @@ fn amount(amount: Option<Estimate>, digits: usize) -> String {
     })
 }
 
-fn write_table(f: &mut fmt::Formatter<'_>, rows: &[Row]) -> fmt::Result {
+pub(crate) fn write_table(f: &mut fmt::Formatter<'_>, rows: &[Row]) -> fmt::Result {
     let width = |column: usize| {
         rows.iter()
             .map(|row| row[column].chars().count())

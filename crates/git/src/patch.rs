@@ -24,6 +24,56 @@ pub struct Patch {
     scratch: Scratch,
 }
 
+impl Repository {
+    /// A temporary one with no commits. Also returns a tree for each set of files.
+    pub fn holding<const N: usize>(
+        trees: [BTreeMap<String, Vec<u8>>; N],
+    ) -> Result<(Self, [String; N])> {
+        let scratch = Scratch::new()?;
+        let git = Git::new(scratch.path()).env("GIT_DIR", scratch.path());
+        git.text(&["init", "--bare", "--quiet", "--template="])?;
+        let mut ids = [const { String::new() }; N];
+        for (id, files) in ids.iter_mut().zip(&trees) {
+            git.text(&["read-tree", "--empty"])?;
+            *id = write_tree(&git, &scratch, files, &BTreeMap::new())?;
+        }
+        Ok((
+            Self {
+                git,
+                scratch: Some(scratch),
+            },
+            ids,
+        ))
+    }
+}
+
+/// Lays the files over the index.
+fn write_tree(
+    git: &Git,
+    scratch: &Scratch,
+    files: &BTreeMap<String, Vec<u8>>,
+    modes: &BTreeMap<String, u32>,
+) -> Result<String> {
+    let content = scratch.path().join("content");
+    for (path, bytes) in files {
+        std::fs::write(&content, bytes)?;
+        let blob = git.text(&[
+            "hash-object",
+            "-w",
+            "--no-filters",
+            "--",
+            &content.to_string_lossy(),
+        ])?;
+        git.text(&[
+            "update-index",
+            "--add",
+            "--cacheinfo",
+            &format!("{:o},{blob},{path}", modes.get(path).unwrap_or(&0o100_644)),
+        ])?;
+    }
+    git.text(&["write-tree"])
+}
+
 impl Patch {
     pub fn new(
         repository: &Repository,
@@ -38,24 +88,7 @@ impl Patch {
             .map(|entry| (entry.path, entry.mode))
             .collect();
         git.text(&["read-tree", base])?;
-        let content = scratch.path().join("content");
-        for (path, bytes) in files {
-            std::fs::write(&content, bytes)?;
-            let blob = git.text(&[
-                "hash-object",
-                "-w",
-                "--no-filters",
-                "--",
-                &content.to_string_lossy(),
-            ])?;
-            git.text(&[
-                "update-index",
-                "--add",
-                "--cacheinfo",
-                &format!("{:o},{blob},{path}", modes.get(path).unwrap_or(&0o100_644)),
-            ])?;
-        }
-        let tree = git.text(&["write-tree"])?;
+        let tree = write_tree(&git, &scratch, files, &modes)?;
         let diff = git.bytes(&[
             "diff-tree",
             "-p",

@@ -1,6 +1,9 @@
 //! Answers a reviewer's own questions about the tree.
 
-use deputy_core::file_kind::{is_documentation, is_test};
+use std::collections::HashSet;
+
+use deputy_core::file_kind::{file_name, is_documentation, is_test};
+use deputy_syntax::{DefinitionKind, spelling_free};
 
 use crate::graph::{Basis, Resolver, Symbol};
 use crate::semantic::Semantic;
@@ -90,6 +93,37 @@ impl Index {
             .into_iter()
             .map(|id| self.place(id.file, self.chunk(id).first_line, self.chunk(id).last_line))
             .collect())
+    }
+
+    pub fn has_other_languages_than(&self, family: &str) -> bool {
+        self.files
+            .iter()
+            .filter_map(|file| file.language)
+            .any(|language| language.family() != family)
+    }
+
+    /// Files in other languages than `family`, with how many of these names they define or are called by.
+    pub fn foreign_namesakes(&self, family: &str, names: &HashSet<String>) -> Vec<(&str, usize)> {
+        let foreign = self.files.iter().filter(|file| {
+            file.language
+                .is_some_and(|language| language.family() != family)
+        });
+        let counted = foreign.map(|file| {
+            let outline = &file.facts.outline;
+            let functions = outline
+                .definitions
+                .iter()
+                .filter(|found| found.kind == DefinitionKind::Function)
+                .map(|found| outline.name(found.name));
+            (
+                file.path.as_str(),
+                functions
+                    .chain(file_name(&file.path).split('.').next())
+                    .filter(|name| names.contains(&spelling_free(name)))
+                    .count(),
+            )
+        });
+        counted.filter(|(_, count)| *count > 0).collect()
     }
 
     /// The files of this tree that a file imports.

@@ -7,18 +7,21 @@ use deputy_core::settings::{
 use deputy_core::text::shorten;
 use serde::Deserialize;
 
+use crate::material::Part;
+
 macro_rules! agents {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("../prompts/agents/", $name, ".md")))),+] };
 }
 
-const BUILT_IN: [(&str, &str); 7] = agents!(
+const BUILT_IN: [(&str, &str); 8] = agents!(
     "error",
     "security",
     "business",
     "performance",
     "consistency",
     "maintainability",
-    "communication"
+    "communication",
+    "port"
 );
 const CUSTOM_THRESHOLD: f64 = 0.7;
 const LONGEST_SETTING: usize = 8000;
@@ -50,6 +53,8 @@ pub(crate) enum Input {
     Code,
     Docs,
     Ticket,
+    /// Both versions of a port, in place of the diff. It runs on nothing else.
+    Port,
 }
 
 impl Agent {
@@ -66,11 +71,12 @@ impl Agent {
     }
 
     /// Documentation wakes an agent only if it reads prose, or was given those very paths.
-    pub fn wakes_for(&self, paths: &[String]) -> bool {
-        paths.iter().any(|path| {
-            self.covers(path)
-                && (self.reads_prose || !self.paths.is_empty() || !is_documentation(path))
-        })
+    pub fn wakes_for(&self, part: &Part) -> bool {
+        part.port.is_some() == self.inputs.contains(&Input::Port)
+            && part.paths.iter().any(|path| {
+                self.covers(path)
+                    && (self.reads_prose || !self.paths.is_empty() || !is_documentation(path))
+            })
     }
 }
 

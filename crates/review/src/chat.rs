@@ -129,6 +129,7 @@ impl Engine {
         subject: &Subject,
         room: usize,
     ) -> Result<(Material, Arc<Toolbox>), GitError> {
+        let library = self.library.clone();
         let (subject, retrieval, web) = (
             Subject {
                 history: History::default(),
@@ -151,7 +152,7 @@ impl Engine {
             )?;
             Ok((
                 material,
-                Arc::new(Toolbox::new(&subject, codebase, web.as_ref())),
+                Arc::new(Toolbox::new(&subject, codebase, web.as_ref(), &library)),
             ))
         })
         .await

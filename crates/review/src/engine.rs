@@ -20,7 +20,7 @@ use crate::material::{self, Brief, Material};
 use crate::outcome::Proceedings;
 use crate::panel::Panel;
 use crate::tools::{Toolbox, WebSearch};
-use crate::{Progress, Retrieval, Subject, agents, audit, blocking};
+use crate::{Library, Progress, Retrieval, Subject, agents, audit, blocking, port};
 
 #[derive(Clone)]
 pub struct Engine {
@@ -28,6 +28,7 @@ pub struct Engine {
     pub retrieval: Retrieval,
     pub web_search: Option<WebSearch>,
     pub osv: Option<Osv>,
+    pub library: Library,
 }
 
 /// A review, with what an evaluation needs to go on from it.
@@ -57,6 +58,7 @@ impl Engine {
                 client: client.clone(),
             }),
             osv: Osv::new(&settings.osv, client),
+            library: Library::new(settings),
         }
     }
 
@@ -75,24 +77,21 @@ impl Engine {
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Conducted, GitError> {
         let mut agents = agents::enabled(&subject.settings.values);
-        let without_agents = match (self.models.for_role("default"), agents.is_empty()) {
-            (None, _) => Some(
-                "No model is configured, so only the static checks ran. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add [models.default] to the settings.",
-            ),
-            (_, true) => Some("Every agent is switched off, so only the static checks ran."),
-            _ => None,
-        };
+        agents.retain(|agent| !subject.request.is_only_port || agent.name == port::AGENT);
+        let without_agents = self.reason_for_no_agents(&agents);
+        let seeks_ports =
+            without_agents.is_none() && agents.iter().any(|agent| agent.name == port::AGENT);
 
         progress(Progress::GatheringContext);
         let (own, retrieval) = (subject.clone(), self.retrieval.clone());
-        let (mut change, codebase, checked) = blocking(move || {
+        let (mut change, codebase, checked, (ports, port_warning)) = blocking(move || {
             let change = material::read_change(&own)?;
             let is_needed = if without_agents.is_none() {
                 !change.files.is_empty()
             } else {
                 checks::need_index(&change)
             };
-            let retrieval = if without_agents.is_none() {
+            let retrieval = if without_agents.is_none() && !own.request.is_only_port {
                 retrieval
             } else {
                 retrieval.without_vectors()
@@ -106,12 +105,24 @@ impl Engine {
                 &change,
                 codebase.as_ref().map(|codebase| &codebase.index),
             )?;
-            Ok::<_, GitError>((change, codebase, checked))
+            let ports = codebase
+                .as_ref()
+                .filter(|_| seeks_ports)
+                .map(|codebase| port::detect(&own, &change, &codebase.index))
+                .transpose()?;
+            Ok::<_, GitError>((change, codebase, checked, ports.unwrap_or_default()))
         })
         .await?;
-        let tools = codebase
-            .clone()
-            .map(|codebase| Arc::new(Toolbox::new(&subject, codebase, self.web_search.as_ref())));
+        agents.retain(|agent| agent.name != port::AGENT || !ports.is_empty());
+        let without_agents = self.reason_for_no_agents(&agents);
+        let tools = codebase.clone().map(|codebase| {
+            Arc::new(Toolbox::new(
+                &subject,
+                codebase,
+                self.web_search.as_ref(),
+                &self.library,
+            ))
+        });
         let desk = Desk::new(
             &subject.budget,
             self.models.fallback(),
@@ -119,8 +130,14 @@ impl Engine {
             subject.settings.values.review.max_tool_turns,
         );
 
+        port_warning
+            .into_iter()
+            .for_each(|warning| desk.warn(warning));
+
         let mut brief = Brief {
             checked: checked.clone(),
+            ports,
+            library: self.library.clone(),
             ..Brief::default()
         };
         if let Some(planner) = self
@@ -175,6 +192,12 @@ impl Engine {
         };
         let mut blended = blender.blend(findings).await?;
         blended.failures.extend(failure);
+        for port in material.parts.iter().filter_map(|part| part.port.as_ref()) {
+            blended
+                .findings
+                .iter_mut()
+                .for_each(|finding| port.cite_source(finding));
+        }
         let unsure = std::mem::take(&mut blended.unsure);
         let report = Proceedings {
             subject: &subject,
@@ -193,6 +216,33 @@ impl Engine {
             material,
             tools: desk.tools,
         })
+    }
+
+    fn reason_for_no_agents(&self, agents: &[agents::Agent]) -> Option<&'static str> {
+        match (self.models.for_role("default"), agents.is_empty()) {
+            (None, _) => Some(
+                "No model is configured, so only the static checks ran. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add [models.default] to the settings.",
+            ),
+            (_, true) => Some("Every agent is switched off, so only the static checks ran."),
+            _ => None,
+        }
+    }
+
+    /// The source and the target of each port in a change. Calls no model.
+    pub async fn ports(&self, subject: Subject) -> Result<Vec<(String, String)>, GitError> {
+        let retrieval = self.retrieval.clone().without_vectors();
+        blocking(move || {
+            let (ports, _) = port::detect(
+                &subject,
+                &material::read_change(&subject)?,
+                &retrieval.open(&subject)?.index,
+            )?;
+            Ok(ports
+                .iter()
+                .map(|port| (port.source.path.clone(), port.target.path.clone()))
+                .collect())
+        })
+        .await
     }
 
     /// Adds the subject's SARIF to a finished report on the same change. Calls no model.

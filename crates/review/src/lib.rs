@@ -20,7 +20,9 @@ mod novelty;
 mod outcome;
 mod panel;
 mod parts;
+mod port;
 mod prompts;
+mod reference;
 mod repository_settings;
 mod retrieval;
 mod risk;
@@ -38,12 +40,13 @@ pub use chat::{Answer, Talk};
 pub use checks::{Osv, first_syntax_error};
 use deputy_core::ledger::Ledger;
 use deputy_core::sarif::SarifResult;
-use deputy_core::settings::Pattern;
+use deputy_core::settings::{Pattern, Settings};
 use deputy_core::ticket::Tickets;
-use deputy_git::Repository;
+use deputy_git::{GitError, Repository};
 pub use engine::{Engine, Located};
 pub use learning::Precedent;
 pub use prompts::render_prompt;
+pub use reference::{Imported, Library};
 pub use repository_settings::RepositorySettings;
 pub use retrieval::Retrieval;
 pub use tools::{Arguments, OwnTools, WebSearch, define_tool, numbered_lines};
@@ -71,6 +74,59 @@ pub struct Subject {
     pub budget: Budget,
 }
 
+impl Subject {
+    /// With no title, tickets or history. The repository's own settings are read at `settings_at`.
+    pub async fn new(
+        repository: &Arc<Repository>,
+        [merge_base, head]: [String; 2],
+        settings_at: &str,
+        settings: &Settings,
+    ) -> Result<Self, GitError> {
+        Ok(Self {
+            settings: RepositorySettings::read(repository, settings_at, settings).await?,
+            repository_name: repository.identity()?,
+            repository: Arc::clone(repository),
+            merge_base,
+            head,
+            title: String::new(),
+            description: String::new(),
+            tickets: Arc::default(),
+            history: History::default(),
+            from_fork: false,
+            request: Request::default(),
+            sarif: Arc::default(),
+            budget: Budget::new(&settings.limits, Standing::default()),
+        })
+    }
+
+    /// Two files outside any repository, each with its name: a source, and its translation.
+    pub async fn of_port(
+        source: (String, Vec<u8>),
+        target: (String, Vec<u8>),
+        settings: &Settings,
+    ) -> Result<Self, GitError> {
+        let (title, port) = (
+            format!("Port {} to {}", source.0, target.0),
+            Some((source.0.clone(), target.0.clone())),
+        );
+        let (repository, trees) = blocking(move || {
+            Repository::holding([[source.clone()].into(), [source, target].into()])
+        })
+        .await?;
+        let subject = Self::new(&Arc::new(repository), trees.clone(), &trees[0], settings).await?;
+        Ok(Self {
+            title,
+            repository_name: "ports".to_owned(),
+            request: Request {
+                port,
+                is_only_port: true,
+                ..Request::default()
+            },
+            ..subject
+        })
+    }
+}
+
 /// What a person asked for, beyond a plain review.
 #[derive(Debug, Clone, Default)]
 pub struct Request {
@@ -81,6 +137,10 @@ pub struct Request {
     pub is_audit: bool,
     /// Read again what earlier reviews have read.
     pub is_full: bool,
+    /// The paths of a source and its translation, which are compared whether or not they look alike.
+    pub port: Option<(String, String)>,
+    /// No other agent runs.
+    pub is_only_port: bool,
     /// Agents answer in form at once. For measuring what reflection earns.
     pub skips_reflection: bool,
 }

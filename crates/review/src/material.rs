@@ -12,6 +12,8 @@ use deputy_llm::Block;
 use minijinja::context;
 
 use crate::convergence::Convergence;
+use crate::port::Port;
+use crate::reference::Library;
 use crate::retrieval::Codebase;
 use crate::{Retrieval, Subject, parts, prompts, tickets};
 
@@ -33,6 +35,7 @@ pub(crate) struct Material {
 }
 
 /// What one agent reads in one go.
+#[derive(Default)]
 pub(crate) struct Part {
     pub number: usize,
     pub paths: Vec<String>,
@@ -43,6 +46,8 @@ pub(crate) struct Part {
     pub tickets: Option<String>,
     /// What `code` and `docs` show, and why.
     pub excerpts: Vec<Excerpt>,
+    /// Then `opening` has both versions, and `code` the notes on their APIs.
+    pub port: Option<Port>,
 }
 
 impl Part {
@@ -65,6 +70,8 @@ pub(crate) struct Brief {
     pub checked: Vec<Finding>,
     /// From an audit's plan.
     pub kinds_of_bug: String,
+    pub ports: Vec<Port>,
+    pub library: Library,
 }
 
 /// The bytes left for material once the instructions, two answers and tool results have their place.
@@ -147,6 +154,19 @@ pub(crate) fn gather(
     let (index, settings) = (&codebase.index, &subject.settings);
 
     let introduction = introduce(subject, &brief.kinds_of_bug, room / 8);
+    let (reference, depth) = (brief.library.open(), settings.values.review.port_depth);
+    let is_due = |port: &Port| {
+        subject.request.port.is_some()
+            || convergence
+                .as_ref()
+                .is_none_or(|earlier| earlier.needs_reading(&port.target.path))
+    };
+    let ports = brief
+        .ports
+        .into_iter()
+        .filter(is_due)
+        .flat_map(|port| port.into_parts(&introduction, &reference, depth, room * 7 / 8));
+    let ports: Vec<Part> = ports.collect();
     let list_bytes = (room / 16).min(4000);
     let mut options = settings.values.review.clone();
     options
@@ -191,9 +211,10 @@ pub(crate) fn gather(
 
     let mut unread = index.views(&change);
     unread.retain(|view| {
-        convergence
-            .as_ref()
-            .is_none_or(|earlier| earlier.needs_reading(&view.diff.path))
+        !subject.request.is_only_port
+            && convergence
+                .as_ref()
+                .is_none_or(|earlier| earlier.needs_reading(&view.diff.path))
     });
     let groups = parts::group(
         unread,
@@ -258,8 +279,14 @@ pub(crate) fn gather(
  excerpts: context.chunks.iter().chain(&docs).map(|chunk| Excerpt { path: chunk.path.clone(), start_line: chunk.start_line, end_line: chunk.end_line, reason: chunk.reason.clone() }).collect(),
             tickets: tickets::lay_out(&subject.tickets.read, &format!("{} {diff}", subject.title), tickets_bytes),
             paths,
+            port: None,
         });
     }
+    parts.extend(
+        (parts.len()..)
+            .zip(ports)
+            .map(|(number, part)| Part { number, ..part }),
+    );
     Ok(Material {
         change,
         parts,

@@ -61,7 +61,14 @@ impl Proceedings<'_> {
             warnings,
             without_agents,
         } = self;
-        let mut failures = agent_failures(&runs, material.parts.len());
+        let mut failures = agent_failures(
+            &runs,
+            material
+                .parts
+                .iter()
+                .filter(|part| part.port.is_none())
+                .count(),
+        );
         let all_failed = !failures.is_empty() && !runs.iter().any(AgentRun::was_of_use);
         failures.append(&mut blended.failures);
         let mut text = String::new();
@@ -206,10 +213,15 @@ fn agent_failures(runs: &[AgentRun], parts: usize) -> Vec<Failure> {
 
 fn files(material: &Material, runs: &[AgentRun]) -> Vec<FileReport> {
     let read = material.change.files.iter().map(|file| {
-        let own: Vec<&AgentRun> = runs
+        let mut own: Vec<&AgentRun> = runs
             .iter()
             .filter(|run| material.parts[run.part].paths.contains(&file.path))
             .collect();
+        // Where the others have read a file, a failed comparison is only one agent's failure.
+        let is_plain = |run: &&AgentRun| material.parts[run.part].port.is_none();
+        if own.iter().any(is_plain) {
+            own.retain(is_plain);
+        }
         let by_part: Vec<&[&AgentRun]> = own.chunk_by(|a, b| a.part == b.part).collect();
         let missed: Vec<&&[&AgentRun]> = by_part
             .iter()

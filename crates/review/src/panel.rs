@@ -13,7 +13,7 @@ use crate::budget::{Budget, Purpose, Spend};
 use crate::conversation::{Conversation, Harvest, Notes};
 use crate::desk::{Desk, Stop, estimate};
 use crate::material::{self, Material, Part};
-use crate::{Progress, prompts, tools};
+use crate::{Progress, port, prompts, tools};
 
 /// A first pass that ends in this line needs no reflection.
 const ALL_CLEAR: &str = "VERDICT: NOTHING TO REPORT";
@@ -81,7 +81,7 @@ impl<'a> Panel<'a> {
             self.members
                 .iter()
                 .copied()
-                .filter(|(agent, _)| agent.wakes_for(&part.paths))
+                .filter(|(agent, _)| agent.wakes_for(part))
                 .collect::<Vec<_>>()
         };
         let (done, total) = (
@@ -123,7 +123,7 @@ impl<'a> Panel<'a> {
             let summary = self
                 .models
                 .for_role("summary")
-                .filter(|_| number == 0 && hold.is_some())
+                .filter(|_| number == 0 && part.port.is_none() && hold.is_some())
                 .map(|model| summarise(desk, model, part));
             join(join_all(runs), OptionFuture::from(summary)).await
         };
@@ -188,8 +188,10 @@ async fn run_agent(
         blocks.push(Block::own(prompts::fixed("requirements.md")));
     }
     let mut conversation = Conversation::new(desk, model);
-    let mut harvest = if reflects {
-        think_then_reflect(conversation, agent, blocks).await
+    let mut harvest = if let Some(port) = &part.port {
+        port::run(desk, agent, model, part, port).await
+    } else if reflects {
+        think_then_reflect(conversation, agent, blocks, "reflect.md").await
     } else {
         conversation
             .ask_for_findings(&format!("{}/review", agent.name), blocks)
@@ -210,10 +212,11 @@ async fn run_agent(
 }
 
 /// A free first pass, because a forced form weakens reasoning; then reflection, which gives the form.
-async fn think_then_reflect(
+pub(crate) async fn think_then_reflect(
     mut conversation: Conversation<'_>,
     agent: &Agent,
     blocks: Vec<Block>,
+    reflection: &str,
 ) -> Harvest {
     let notes = match conversation
         .ask_for_notes(&format!("{}/review", agent.name), blocks)
@@ -233,7 +236,7 @@ async fn think_then_reflect(
             ..Harvest::default()
         };
     }
-    let reflection = vec![Block::own(prompts::fixed("reflect.md"))];
+    let reflection = vec![Block::own(prompts::fixed(reflection))];
     let harvest = conversation
         .ask_for_findings(&format!("{}/reflect", agent.name), reflection)
         .await;
@@ -258,7 +261,7 @@ async fn summarise(desk: &Desk<'_>, model: &Model, part: &Part) -> SummaryRun {
         .await
 }
 
-fn task(agent: &Agent, reflects: bool) -> String {
+pub(crate) fn task(agent: &Agent, reflects: bool) -> String {
     prompts::render(
         "task.md",
         context! { task => agent.task, instructions => agent.instructions, paths => agent.paths, all_clear => ALL_CLEAR, reflects },

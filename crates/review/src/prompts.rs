@@ -33,7 +33,13 @@ static PROMPTS: LazyLock<Environment<'static>> = LazyLock::new(|| {
         "reflect.md",
         "again.md",
         "merge.md",
-        "summary.md"
+        "summary.md",
+        "port/opening.md",
+        "port/notes.md",
+        "port/map.md",
+        "port/pairs.md",
+        "port/locate.md",
+        "port/plain.md"
     ) {
         prompts
             .add_template(name, text)

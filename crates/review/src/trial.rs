@@ -20,7 +20,7 @@ use crate::desk::{Desk, Stop};
 use crate::engine::Conducted;
 use crate::material::{self, Material};
 use crate::tools::Toolbox;
-use crate::{Budget, Engine, Standing, Subject, blocking, prompts, show_diff};
+use crate::{Budget, Engine, Library, Standing, Subject, blocking, prompts, show_diff};
 
 const PLAIN: &str = "plain";
 const PLAIN_SYSTEM: &str = "You are a code reviewer.";
@@ -129,7 +129,19 @@ impl Engine {
         let model = self.model(DEFAULT_ROLE)?;
         let (material, _, change) = self.lay_out(&subject, model, 0, false).await?;
         let desk = Desk::new(&subject.budget, None, None, 0);
-        let prompt = vec![Block::own(prompts::render("plain.md", context! { change }))];
+        let prompt = vec![Block::own(match &subject.request.port {
+            None => prompts::render("plain.md", context! { change }),
+            Some((path, _)) => {
+                let source = subject
+                    .repository
+                    .read_file(&subject.merge_base, path)?
+                    .unwrap_or_default();
+                prompts::render(
+                    "port/plain.md",
+                    context! { change, path, source => source.as_str() },
+                )
+            }
+        })];
         let mut harvest = Conversation::new(&desk, model)
             .with_system(PLAIN_SYSTEM)
             .ask_for_findings(PLAIN, prompt)
@@ -292,7 +304,7 @@ impl Engine {
             let diff: String = change.files.iter().map(show_diff).collect();
             let text = format!("{}\n\n# The change\nEach line starts with its number. `+` marks an added line, `-` a removed one.\n\n{}", material::introduce(&subject, "", room / 8), diff.trim_end());
             let codebase = with_tools.then(|| retrieval.open(&subject)).transpose()?;
-            let tools = codebase.map(|codebase| Arc::new(Toolbox::new(&subject, Arc::new(codebase), None)));
+            let tools = codebase.map(|codebase| Arc::new(Toolbox::new(&subject, Arc::new(codebase), None, &Library::default())));
             Ok((Arc::new(Material { change, ..Material::default() }), tools, shorten(&text, room).into_owned()))
         }).await
     }

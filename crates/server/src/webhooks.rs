@@ -21,11 +21,13 @@ pub(crate) struct StoredEvent {
     pub installation: Option<u64>,
     #[serde(default)]
     pub comment: Option<Comment>,
-    /// These two are for a review that was asked for.
+    /// The rest is for a review that was asked for.
     #[serde(default)]
     pub is_full: bool,
     #[serde(default)]
     pub focus: String,
+    #[serde(default)]
+    pub port: Option<(String, String)>,
 }
 
 impl StoredEvent {
@@ -36,6 +38,7 @@ impl StoredEvent {
             comment: None,
             is_full: false,
             focus: String::new(),
+            port: None,
         }
     }
 

@@ -190,6 +190,15 @@ impl Language {
             .find(|language| language.extensions.contains(&extension))
     }
 
+    /// Dialects share one, and moving code between them is no port.
+    pub fn family(&self) -> &'static str {
+        match self.modules {
+            ModuleSystem::Ecmascript => "javascript",
+            ModuleSystem::Native => "c",
+            _ => self.name,
+        }
+    }
+
     /// Returns `None` for text so tangled that the parser would never finish.
     pub fn parse(&self, source: &str) -> Option<Tree> {
         let mut parser = Parser::new();

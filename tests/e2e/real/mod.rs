@@ -3,6 +3,7 @@
 mod browser;
 mod dashboard;
 mod gitea;
+mod notes;
 mod ollama;
 mod redis;
 mod sandbox;

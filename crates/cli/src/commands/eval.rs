@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use deputy_core::settings::{DEFAULT_ROLE, Settings};
 use deputy_core::text::count_of;
-use deputy_eval::{Case, Evaluation, Mining};
+use deputy_eval::ports::{self, Version};
+use deputy_eval::{Case, Evaluation, Mining, sample};
 use deputy_git::Repository;
 use futures::{StreamExt, stream};
 
-use crate::arguments::{Eval, EvalCommand, Format, Mine};
+use crate::arguments::{Eval, EvalCommand, Format, Mine, PortVersion};
 use crate::failure::{Exit, Failure};
 use crate::local;
 use crate::terminal::{self, Activity, harmless};
@@ -21,11 +22,10 @@ pub async fn run(settings: &Settings, arguments: Eval) -> Result<Exit, Failure> 
         return mine(settings, arguments).await;
     }
     let file = arguments.cases.unwrap_or_default();
-    let cases = std::fs::read(&file)
-        .map_err(|error| format!("{error}. Check the path"))
-        .and_then(|bytes| deputy_eval::parse_cases(&bytes));
-    let cases = cases
-        .map_err(|why| Failure::wrong_call(format!("{} cannot be used: {why}", file.display())))?;
+    let unusable =
+        |why: String| Failure::wrong_call(format!("{} cannot be used: {why}", file.display()));
+    let bytes =
+        std::fs::read(&file).map_err(|error| unusable(format!("{error}. Check the path")))?;
     let evaluation = Evaluation {
         engine: local::engine(settings)?,
         settings,
@@ -37,17 +37,43 @@ pub async fn run(settings: &Settings, arguments: Eval) -> Result<Exit, Failure> 
         fresh: arguments.fresh,
         jobs: arguments.jobs.into(),
     };
-    let activity = Activity::start();
-    activity.say(format!("Evaluating {}", count_of(cases.len(), "case")));
-    let results = evaluation
-        .run(&cases, &|news| activity.say(harmless(&news)))
-        .await?;
+    let (activity, count) = (Activity::start(), arguments.sample.map(usize::from));
+    let say = |news: String| activity.say(harmless(&news));
+    if let Some(cases) = ports::parse(&bytes) {
+        let versions: Vec<Version> = arguments
+            .versions
+            .iter()
+            .map(|version| {
+                if *version == PortVersion::Faulty {
+                    Version::Faulty
+                } else {
+                    Version::Corrected
+                }
+            })
+            .collect();
+        let results = evaluation
+            .run_ports(&sample(cases.map_err(unusable)?, count), &versions, &say)
+            .await?;
+        return show(&results, results.are_whole(), arguments.format, activity);
+    }
+    let cases = sample(deputy_eval::parse_cases(&bytes).map_err(unusable)?, count);
+    say(format!("Evaluating {}", count_of(cases.len(), "case")));
+    let results = evaluation.run(&cases, &say).await?;
+    show(&results, results.are_whole(), arguments.format, activity)
+}
+
+fn show(
+    results: &(impl serde::Serialize + std::fmt::Display),
+    are_whole: bool,
+    format: Format,
+    activity: Activity,
+) -> Result<Exit, Failure> {
     drop(activity);
-    match arguments.format {
-        Format::Json => terminal::print_json(&results)?,
+    match format {
+        Format::Json => terminal::print_json(results)?,
         Format::Text => terminal::print(&harmless(&results.to_string()))?,
     }
-    Ok(if results.are_whole() {
+    Ok(if are_whole {
         Exit::Done
     } else {
         Exit::PartFailed

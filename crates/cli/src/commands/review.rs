@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use deputy_core::finding::Severity;
 use deputy_core::report::Report;
 use deputy_core::sarif::{self, SarifResult};
 use deputy_core::settings::Settings;
@@ -86,6 +87,10 @@ pub async fn run(settings: &Settings, mut arguments: Review) -> Result<Exit, Fai
     if let (true, Some(target), Some(state)) = (arguments.post, &target, &state) {
         target.post(state, &report).await?;
     }
+    Ok(exit_for(&report, arguments.fail_on))
+}
+
+pub fn exit_for(report: &Report, fail_on: Option<Severity>) -> Exit {
     // A job that is run again must not pass because its findings were posted the first time.
     let open = report
         .ledger
@@ -98,16 +103,14 @@ pub async fn run(settings: &Settings, mut arguments: Review) -> Result<Exit, Fai
         .map(|finding| finding.severity)
         .chain(open)
         .max();
-    Ok(
-        match (
-            report.failures.is_empty(),
-            arguments.fail_on.is_some() && worst >= arguments.fail_on,
-        ) {
-            (false, _) => Exit::PartFailed,
-            (true, true) => Exit::Findings,
-            (true, false) => Exit::Done,
-        },
-    )
+    match (
+        report.failures.is_empty(),
+        fail_on.is_some() && worst >= fail_on,
+    ) {
+        (false, _) => Exit::PartFailed,
+        (true, true) => Exit::Findings,
+        (true, false) => Exit::Done,
+    }
 }
 
 /// `None` for a local change. A CI job without a token reviews its own checkout.
@@ -162,7 +165,7 @@ fn find_target(
     Ok(target)
 }
 
-async fn review(engine: &Engine, subject: Subject) -> Result<Report, Failure> {
+pub async fn review(engine: &Engine, subject: Subject) -> Result<Report, Failure> {
     let activity = Activity::start();
     let show = |progress: Progress| match progress {
         Progress::GatheringContext => {

@@ -24,6 +24,7 @@ pub struct Settings {
     pub forges: BTreeMap<String, ForgeSettings>,
     pub trackers: BTreeMap<String, TrackerSettings>,
     pub chat: ChatSettings,
+    pub docs: DocsSettings,
     pub fix: FixSettings,
     pub sandbox: SandboxSettings,
     pub retention: RetentionSettings,
@@ -78,6 +79,13 @@ impl Default for ServerSettings {
 #[serde(default)]
 pub struct DatabaseSettings {
     pub url: Option<Secret>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct DocsSettings {
+    /// Where `deputy docs import` keeps reference text.
+    pub dir: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

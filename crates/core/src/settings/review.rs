@@ -64,6 +64,9 @@ pub struct ReviewOptions {
     pub learn: bool,
     /// A patch is tested against it, in the sandbox.
     pub test_command: String,
+    /// A port is taken apart until no piece nests deeper.
+    #[schemars(range(max = 10))]
+    pub port_depth: usize,
 }
 
 impl Default for ReviewOptions {
@@ -86,6 +89,7 @@ impl Default for ReviewOptions {
             block_on: None,
             learn: true,
             test_command: String::new(),
+            port_depth: 1,
         }
     }
 }

@@ -172,8 +172,7 @@ proptest! {
     #[test]
     fn an_edit_that_changes_nothing_keeps_every_byte(file in "([ab\t é]{0,3}(\n|\r\n|\r)){0,6}[ab]?", start in 0..6usize, length in 1..4usize) {
         let quoted: Vec<String> = file.lines().skip(start).take(length).map(str::to_owned).collect();
-        prop_assume!(quoted.iter().any(|line| !line.trim().is_empty()));
-        if let Ok(bytes) = (Edit { path: String::new(), before: quoted.clone(), after: quoted }).apply(Some(file.as_bytes())) {
+        if quoted.iter().any(|line| !line.trim().is_empty()) && let Ok(bytes) = (Edit { path: String::new(), before: quoted.clone(), after: quoted }).apply(Some(file.as_bytes())) {
             prop_assert_eq!(bytes, file.as_bytes());
         }
     }

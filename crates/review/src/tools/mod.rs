@@ -16,6 +16,7 @@ pub use repository::numbered_lines;
 pub use web::WebSearch;
 
 use crate::desk::Desk;
+use crate::reference::{Library, Reference};
 use crate::retrieval::Codebase;
 use crate::{Subject, blocking};
 
@@ -56,7 +57,7 @@ const DEFINITIONS: [Definition; 8] = [
     ),
     (
         "search_docs",
-        "Sections of the repository's documentation on a subject.",
+        "The repository's documentation on a subject, or the reference for a standard API's name.",
         &[("query", "string")],
     ),
     (
@@ -75,6 +76,7 @@ pub(crate) struct Toolbox {
     subject: Subject,
     codebase: Arc<Codebase>,
     web: Option<WebSearch>,
+    reference: Reference,
     ignored: PathPatterns,
     files: OnceLock<Vec<TreeEntry>>,
 }
@@ -83,13 +85,19 @@ pub(crate) struct Toolbox {
 type Outcome = Result<String, String>;
 
 impl Toolbox {
-    pub fn new(subject: &Subject, codebase: Arc<Codebase>, web: Option<&WebSearch>) -> Self {
+    pub fn new(
+        subject: &Subject,
+        codebase: Arc<Codebase>,
+        web: Option<&WebSearch>,
+        library: &Library,
+    ) -> Self {
         Self {
             // A stranger's text could steer what is sent out.
             web: web.filter(|_| !subject.from_fork).cloned(),
             ignored: PathPatterns::new(&subject.settings.values.review.ignore_paths),
             subject: subject.clone(),
             codebase,
+            reference: library.open(),
             files: OnceLock::new(),
         }
     }
@@ -175,7 +183,8 @@ impl Toolbox {
             "find_definition" => tools.find_definition(&main),
             "find_references" => tools.find_references(&main),
             "check_file" => tools.check_file(&main),
-            _ => tools.search(&main, name == "search_docs"),
+            "search_docs" => Ok(tools.reference.search(&main) + &tools.search(&main, true)?),
+            _ => tools.search(&main, false),
         })
         .await
     }

@@ -81,6 +81,7 @@ impl Job<'_> {
                 let request = Request {
                     is_full: self.event.is_full,
                     focus: self.event.focus.clone(),
+                    port: self.event.port.clone(),
                     ..Request::default()
                 };
                 let subject = Subject {

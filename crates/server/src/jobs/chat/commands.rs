@@ -23,7 +23,7 @@ impl Call<'_> {
             Command::Misspelt(meant) => {
                 format!("Did you mean `#dd {meant}`? `#dd help` lists the commands.")
             }
-            Command::Review { .. } if !self.state.open => {
+            Command::Review { .. } | Command::Port(_) if !self.state.open => {
                 "This pull request is closed, so I no longer review it.".to_owned()
             }
             Command::Review { is_full: false, .. } if self.posted.covers_completely(self.state) => {
@@ -38,6 +38,17 @@ impl Call<'_> {
                 })
                 .await?;
                 "The review is on its way. Its result will be in the summary.".to_owned()
+            }
+            Command::Port(None) => "Name both files: `#dd port SOURCE TARGET`.".to_owned(),
+            Command::Port(port) => {
+                self.queue(StoredEvent {
+                    is_full: true,
+                    port: port.clone(),
+                    ..StoredEvent::new(Trigger::Asked, self.job.pull.installation)
+                })
+                .await?;
+                "I will compare the two in a new review. Its result will be in the summary."
+                    .to_owned()
             }
             Command::Summary => return self.summarise().await,
             Command::Fix(words) => return self.fix(words, Goal::Patch(None)).await,
