@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The second tier of tests: installs real services, starts them on loopback, runs the tests that
-# need them, and stops them. Needs micromamba, curl, npm, python3, bubblewrap, chromium and
-# chromedriver, and the network the first time.
+# need them, and stops them. Needs micromamba, curl, npm, python3, bubblewrap, PostgreSQL,
+# chromium and chromedriver, and the network the first time.
 #
 #   tests/real-services.sh              run the tests
 #   tests/real-services.sh COMMAND...   run a command of your own while the services are up
@@ -125,8 +125,8 @@ start_redis() {
   install redis-server redis-server
   local port
   port=$(free_port)
-  export REDIS_URL=redis://127.0.0.1:$port
-  "$tools/redis-server/bin/redis-server" --bind 127.0.0.1 --port "$port" --dir "$run" --save '' >"$run/redis.log" &
+  export REDIS_URL=redis://127.0.0.1:$port REDIS_SERVER=$tools/redis-server/bin/redis-server
+  "$REDIS_SERVER" --bind 127.0.0.1 --port "$port" --dir "$run" --save '' >"$run/redis.log" &
   started+=($!)
   await redis "$tools/redis-server/bin/redis-cli" -p "$port" ping
 }
@@ -144,6 +144,24 @@ start_webdriver() {
   await webdriver curl --fail "$WEBDRIVER_URL/status"
 }
 
+start_postgres() {
+  # Debian keeps the server's programs off PATH.
+  local port as_user=()
+  POSTGRES_BIN=$(dirname "$(compgen -G '/usr/lib/postgresql/*/bin/initdb' | sort -V | tail -1 || command -v initdb)")
+  port=$(free_port)
+  export POSTGRES_BIN POSTGRES_URL=postgres://postgres@127.0.0.1:$port
+  mkdir "$run/postgres"
+  # PostgreSQL refuses to run as root.
+  if [ "$(id -u)" -eq 0 ]; then
+    chown 65534 "$run/postgres"
+    as_user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+  fi
+  "${as_user[@]}" env --chdir=/ "$POSTGRES_BIN/initdb" --no-sync --username postgres --auth trust --encoding UTF8 "$run/postgres" >"$run/postgres.log" 2>&1
+  "${as_user[@]}" env --chdir=/ "$POSTGRES_BIN/postgres" -D "$run/postgres" -h 127.0.0.1 -p "$port" -k '' >>"$run/postgres.log" 2>&1 &
+  started+=($!)
+  await postgres "$POSTGRES_BIN/pg_isready" -h 127.0.0.1 -p "$port"
+}
+
 install_pyright() {
   export PYRIGHT_HOME=$tools/pyright
   [ -x "$PYRIGHT_HOME/bin/pyright-langserver" ] || npm install --silent --global --prefix "$PYRIGHT_HOME" pyright@1.1.414
@@ -156,7 +174,8 @@ start_gitea
 start_webdriver
 start_ollama
 start_redis
+start_postgres
 download sentence-transformers/all-MiniLM-L6-v2 tokenizer.json model.safetensors
 export EMBEDDINGS_MODEL=$tools/sentence-transformers/all-MiniLM-L6-v2
-[ $# -gt 0 ] || set -- cargo test --locked --workspace --features real-services --test e2e real::
+[ $# -gt 0 ] || set -- cargo test --locked --workspace --features real-services --tests -- real:: postgres::
 "$@"

@@ -122,7 +122,7 @@ fn an_answer_is_filtered_and_suggests_only_where_that_applies() {
             .ask(
                 "author",
                 Some(&scene.forge.inline()[0]),
-                "#dd fix it for me, please",
+                "#dd how should this line read?",
             )
             .unwrap();
         assert_has(

@@ -1,6 +1,7 @@
 use std::fs::File;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use deputy_testkit::forge::{FakeForge, Kind, Webhook};
 use deputy_testkit::model::{Call, Comment, Reply, ScriptedModel, comment};
@@ -9,7 +10,9 @@ use deputy_testkit::{Repo, request, wait_for};
 use serde_json::Value;
 use tempfile::TempDir;
 
-const SERVER_DEFAULTS: [(&str, &str); 6] = [
+const SERVER_DEFAULTS: [(&str, &str); 8] = [
+    ("DEPUTY_SERVER__WORKER_LISTEN", "127.0.0.1:0"),
+    ("DEPUTY_SERVER__LOG_FORMAT", "text"),
     ("DEPUTY_SERVER__LISTEN", "127.0.0.1:0"),
     ("DEPUTY_SERVER__ADMIN_TOKEN", "admin"),
     ("DEPUTY_QUEUE__DEBOUNCE_SECS", "0"),
@@ -137,15 +140,9 @@ impl Deputy {
                 server.process.try_wait().unwrap().is_none(),
                 "the server ended"
             );
-            Some(
-                server
-                    .log()
-                    .split_once("listening on ")?
-                    .1
-                    .split_once('\n')?
-                    .0
-                    .to_owned(),
-            )
+            let log = server.log();
+            let rest = log.split_once("listening on ")?.1;
+            Some(rest[..rest.find(['\n', '"'])?].to_owned())
         });
         server
     }
@@ -156,6 +153,16 @@ impl Deputy {
             .map(|entry| entry.unwrap().path())
             .collect()
     }
+}
+
+pub fn signal(process: &Child, name: &str) {
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -{name} {}", process.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 pub struct Server {
@@ -170,18 +177,12 @@ impl Server {
     }
 
     pub fn deliver_to(&self, forge: &str, webhook: &Webhook) -> u16 {
-        let headers: Vec<(&str, &str)> = webhook
-            .headers
-            .iter()
-            .map(|(name, value)| (*name, value.as_str()))
-            .collect();
-        request(
-            "POST",
-            &format!("{}/webhooks/{forge}", self.url),
-            &headers,
-            &webhook.body,
-        )
-        .0
+        webhook
+            .send(
+                &format!("{}/webhooks/{forge}", self.url),
+                Duration::from_secs(120),
+            )
+            .unwrap()
     }
 
     pub fn deliver(&self, webhook: &Webhook) -> u16 {
@@ -231,14 +232,8 @@ impl Server {
         })
     }
 
-    pub fn terminate(&self) {
-        assert!(
-            Command::new("sh")
-                .args(["-c", &format!("kill -TERM {}", self.process.id())])
-                .status()
-                .unwrap()
-                .success()
-        );
+    pub fn signal(&self, name: &str) {
+        signal(&self.process, name);
     }
 
     pub fn wait(&mut self) -> Option<i32> {

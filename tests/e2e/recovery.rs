@@ -1,5 +1,5 @@
 use deputy_testkit::forge::{Fault, Kind};
-use deputy_testkit::model::{ScriptedModel, comment};
+use deputy_testkit::model::{Reply, ScriptedModel, comment};
 use deputy_testkit::wait_for;
 
 use crate::harness::*;
@@ -45,7 +45,7 @@ fn a_review_that_always_dies_ends_in_a_visible_failure() {
 fn sigterm_lets_a_running_review_finish() {
     let mut scene = scene("");
     scene.open_and_hold();
-    scene.server.terminate();
+    scene.server.signal("TERM");
     wait_for("the signal to arrive", || {
         scene.server.log().contains("stopping").then_some(())
     });
@@ -103,4 +103,76 @@ fn a_forge_that_lets_us_do_nothing_leaves_the_cause_in_the_api() {
         &review["detail"],
         "Check the forge's `url`, its credentials",
     );
+}
+
+#[test]
+fn a_killed_review_does_not_pay_again_for_what_was_answered() {
+    let model = ScriptedModel::new(|call| {
+        if call.step == "verify" && call.earlier == 0 {
+            Some(Reply::Silence)
+        } else {
+            one_finding(call)
+        }
+    });
+    let mut scene = Scene::with(
+        Kind::GitHubApp,
+        editing(&[5]),
+        model,
+        "[queue]\norphan_after_secs = 3",
+    );
+    scene.announce("opened");
+    wait_for("the verifier", || scene.model.calls_to("verify").pop());
+    let answered = scene.model.calls().len() - 1;
+    wait_for("the answers to be stored", || {
+        (scene.server.log().matches("kept a model's answer").count() >= answered).then_some(())
+    });
+    scene.server.kill();
+
+    let before = scene.model.calls().len();
+    scene.server = scene.deputy.serve();
+    assert_eq!(scene.server.settle()[0]["outcome"], "complete");
+    assert_eq!(
+        scene.model.calls()[before..]
+            .iter()
+            .map(|call| call.step.as_str())
+            .collect::<Vec<_>>(),
+        ["verify"]
+    );
+    assert_eq!(scene.anchors(), ["app.py:5"]);
+}
+
+#[test]
+fn a_push_during_downtime_is_caught_up_on_every_forge() {
+    for kind in Kind::EACH {
+        let mut scene = Scene::new(kind, editing(&[5]), &[]);
+        scene.happen("opened");
+        scene.server.kill();
+        scene.push(&[("app.py", &numbered(&[5, 40]))]);
+        scene.model.report(&[comment("app.py", 40, "Fails.")]);
+        scene.server = scene.deputy.serve();
+        wait_for("the missed review", || {
+            (scene.server.settle().len() == 2).then_some(())
+        });
+        assert_eq!(scene.anchors(), ["app.py:40"], "{kind:?}");
+    }
+}
+
+#[test]
+fn a_pull_request_whose_opening_was_missed_is_reviewed_once() {
+    let scene = scene("[queue]\ncatch_up_secs = 1");
+    scene.happen("opened");
+    scene.forge.open_another();
+    wait_for("the missed review", || scene.forge.inline().pop());
+    let checks = || {
+        scene
+            .forge
+            .state()
+            .requests
+            .iter()
+            .filter(|(line, _)| line.ends_with("/pulls"))
+            .count()
+    };
+    let before = checks();
+    wait_for("two more checks", || (checks() >= before + 2).then_some(()));
+    assert_eq!(each(&scene.server.settle().into(), "number"), [2, 1]);
 }

@@ -43,6 +43,21 @@ pub enum Command {
     Eval(Eval),
     /// Try every configured service, and say how to mend what fails
     Doctor,
+    /// Back up, restore or move the server's database
+    #[command(subcommand, name = "db")]
+    Database(Database),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Database {
+    /// Write all records to a new file; the server may be running
+    Backup { file: PathBuf },
+    /// Read a backup into an empty database of either kind
+    Restore { file: PathBuf },
+    /// Copy the SQLite database in server.data_dir to the empty one in database.url
+    Move,
 }
 
 #[derive(Debug, Args)]

@@ -119,7 +119,7 @@ impl Target {
             }
             let Some(clone) = Source::find(forge, &self.pull, &state)
                 .await?
-                .fetch(&settings.network)
+                .fetch(settings)
                 .await?
             else {
                 tokio::time::sleep(Duration::from_secs(2)).await;
@@ -160,7 +160,7 @@ impl Target {
             );
             return Ok(());
         }
-        let report = &Publication {
+        let (report, _) = &Publication {
             forge,
             pull: &self.pull,
             state,

@@ -173,7 +173,12 @@ mod tests {
     fn the_figures_match_an_independent_computation() {
         let sample = |n: u32| {
             let (lines, group) = (n * 7919 % 400 + 1, n as usize % 3);
-            let repository = if n % 50 == 0 { "small" } else { "large" }.to_owned();
+            let repository = if n.is_multiple_of(50) {
+                "small"
+            } else {
+                "large"
+            }
+            .to_owned();
             Sample {
                 repository,
                 group,
@@ -221,7 +226,7 @@ mod tests {
         );
         close(
             &changes.map(|change| change.low),
-            &[-0.318, -0.346, -0.362],
+            &[-0.32, -0.346, -0.362],
             0.015,
         );
         close(

@@ -1,6 +1,6 @@
 //! Where a pull request's commits are to be had.
 
-use deputy_core::settings::NetworkSettings;
+use deputy_core::settings::Settings;
 use deputy_git::{Branches, GitError, PullClone, Remote, clone_pull_request};
 
 use crate::{Forge, PullRef, PullRequest, Result};
@@ -34,7 +34,7 @@ impl<'a> Source<'a> {
     /// `None` if git has another head than the API named.
     pub async fn fetch(
         &self,
-        network: &NetworkSettings,
+        settings: &Settings,
     ) -> std::result::Result<Option<PullClone>, GitError> {
         let branches = Branches {
             head_ref: &self.state.head_ref,
@@ -42,7 +42,7 @@ impl<'a> Source<'a> {
             target: &self.state.target_branch,
             default: &self.state.default_branch,
         };
-        let clone = clone_pull_request(&self.remote, branches, network).await?;
+        let clone = clone_pull_request(&self.remote, branches, settings).await?;
         Ok(clone.head.starts_with(&self.state.head).then_some(clone))
     }
 }

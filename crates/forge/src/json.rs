@@ -2,7 +2,20 @@
 
 use serde_json::Value;
 
-use crate::{ForgeError, Result};
+use crate::{ForgeError, OpenPull, Result};
+
+/// From a forge's list, and where an item has its number and its head.
+pub(crate) fn open_pulls(list: &[Value], number: &str, head: &str) -> Vec<OpenPull> {
+    list.iter()
+        .filter_map(|pull| {
+            Some(OpenPull {
+                number: pull.number(number)?,
+                head: pull.need(head).ok()?,
+                draft: pull.is("/draft"),
+            })
+        })
+        .collect()
+}
 
 pub(crate) trait Fields {
     /// A string or a number as text. Empty if there is neither.

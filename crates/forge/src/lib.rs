@@ -50,6 +50,9 @@ pub trait Forge: Threads {
 
     async fn pull_request(&self, pull: &PullRef) -> Result<PullRequest>;
 
+    /// Those in the same repository.
+    async fn open_pulls(&self, beside: &PullRef) -> Result<Vec<OpenPull>>;
+
     async fn remote(&self, pull: &PullRef) -> Result<Remote>;
 
     /// Every comment. Those of one thread are in the order in which they were made.
@@ -192,6 +195,13 @@ impl PullRequest {
             target_branch: &self.target_branch,
         }
     }
+}
+
+#[derive(Debug, Clone)]
+pub struct OpenPull {
+    pub number: u64,
+    pub head: String,
+    pub draft: bool,
 }
 
 /// A pull request of our own, from a branch that we have pushed.

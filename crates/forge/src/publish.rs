@@ -30,8 +30,8 @@ pub struct Publication<'a> {
 
 impl Publication<'_> {
     /// The summary goes last, because its marker says that the review is all there.
-    /// Returns the report as it was posted, with what people have declined.
-    pub async fn publish(&self) -> Result<Report> {
+    /// Returns the report as it was posted, with what people have declined, and what stood there before.
+    pub async fn publish(&self) -> Result<(Report, Posted)> {
         let mut backoff = Backoff::new(READ_BACKS, Duration::ZERO);
         loop {
             match self.post_what_is_missing().await {
@@ -43,7 +43,7 @@ impl Publication<'_> {
         }
     }
 
-    async fn post_what_is_missing(&self) -> Result<Report> {
+    async fn post_what_is_missing(&self) -> Result<(Report, Posted)> {
         let posted = read_posted(self.forge, self.pull).await?;
         // A review that could not start must not wipe out what the earlier ones knew.
         let ledger = posted.with_declines(self.report.ledger.as_ref().unwrap_or(&posted.ledger));
@@ -94,7 +94,7 @@ impl Publication<'_> {
                 )
                 .await?;
         }
-        Ok(report)
+        Ok((report, posted))
     }
 
     /// Resolves a finding that is over. Where we may not, its comment says so, which notifies nobody.

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use deputy_core::settings::{NetworkSettings, Secret};
+use deputy_core::settings::{NetworkSettings, Secret, Settings};
 
 use crate::command::Git;
+use crate::limits::{check_disk, check_files, watch_disk};
 use crate::scratch::Scratch;
 use crate::{GitError, Repository, Result};
 
@@ -52,7 +53,9 @@ pub struct PullClone {
 pub async fn clone_pull_request(
     remote: &Remote,
     branches: Branches<'_>,
-    network: &NetworkSettings,
+    Settings {
+        network, limits, ..
+    }: &Settings,
 ) -> Result<PullClone> {
     let scratch = Scratch::new()?;
     // With no home, git finds no `.netrc`.
@@ -80,12 +83,12 @@ pub async fn clone_pull_request(
                 TRANSFER_TIMEOUT.as_secs() / 60
             ),
         };
-        tokio::time::timeout(
-            TRANSFER_TIMEOUT,
-            online.text_async(&[&options[..], refspecs].concat()),
-        )
-        .await
-        .map_err(timed_out)?
+        let arguments = [&options[..], refspecs].concat();
+        tokio::select! {
+            fetched = tokio::time::timeout(TRANSFER_TIMEOUT, online.text_async(&arguments)) => fetched.map_err(timed_out)??,
+            error = watch_disk(scratch.path(), limits) => return Err(error),
+        };
+        check_disk(scratch.path(), limits)
     };
 
     let tips = [
@@ -122,6 +125,7 @@ pub async fn clone_pull_request(
     };
     let tips = git.text_async(&["rev-parse", HEAD, default]).await?;
     let (head, default_branch_tip) = tips.split_once('\n').unwrap_or_default();
+    check_files(&git, [&merge_base, head], limits).await?;
     Ok(PullClone {
         head: head.to_owned(),
         merge_base,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use deputy_core::text::shorten;
+use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::scratch::Scratch;
 use crate::{GitError, Result};
@@ -141,6 +142,23 @@ impl Git {
             Ok(output) if output.status.code() == Some(1) => Ok(None),
             output => checked(arguments[0], output).map(trimmed).map(Some),
         }
+    }
+
+    pub async fn has_more_lines(&self, arguments: &[&str], most: usize) -> Result<bool> {
+        let mut process = tokio::process::Command::from(self.command(arguments))
+            .kill_on_drop(true)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(GitError::NotInstalled)?;
+        let (mut lines, mut count) = (
+            BufReader::new(process.stdout.take().expect("piped above")).split(b'\n'),
+            0,
+        );
+        while count <= most && lines.next_segment().await?.is_some() {
+            count += 1;
+        }
+        Ok(count > most)
     }
 
     /// Dropping the future ends the process.

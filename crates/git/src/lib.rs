@@ -9,6 +9,7 @@ mod checkout;
 mod clone;
 mod command;
 mod history;
+mod limits;
 mod local;
 mod patch;
 mod repository;
@@ -31,6 +32,8 @@ pub enum GitError {
     /// The caller named something that is not there.
     #[error("{0}")]
     Usage(String),
+    #[error("{0}")]
+    OverLimit(String),
     #[error("the two branches share no history, so there is no change to review")]
     NoMergeBase,
     #[error("git {action} failed: {detail}")]
@@ -40,3 +43,20 @@ pub enum GitError {
 }
 
 pub type Result<T> = std::result::Result<T, GitError>;
+
+impl GitError {
+    /// The server could not be reached or was overloaded. git has no exit status for that.
+    pub fn is_outage(&self) -> bool {
+        const SIGNS: [&str; 8] = [
+            "returned error: 5",
+            "returned error: 429",
+            "Failed to connect",
+            "Could not resolve",
+            "too slow",
+            "early EOF",
+            "Empty reply",
+            "Connection reset",
+        ];
+        matches!(self, Self::Failed { detail, .. } if SIGNS.iter().any(|sign| detail.contains(sign)))
+    }
+}

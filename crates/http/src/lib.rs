@@ -1,6 +1,7 @@
 //! The one HTTP client. Trust roots, the proxy and the rules for waiting are set here for all.
 
 mod download;
+mod fence;
 mod retry;
 
 use std::error::Error as _;
@@ -10,13 +11,13 @@ use bytes::{Bytes, BytesMut};
 use deputy_core::settings::NetworkSettings;
 use deputy_core::text::shorten;
 pub use download::DownloadError;
+pub use fence::fenced;
 pub use http::{HeaderMap, Method, StatusCode};
 pub use reqwest::RequestBuilder;
 pub use retry::{Again, Backoff};
 use serde::de::DeserializeOwned;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -65,7 +66,7 @@ impl Client {
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("diff-deputy/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(DEFAULT_TIMEOUT)
+            .timeout(Duration::from_secs(network.timeout_secs))
             .redirect(same_origin);
         if let Some(path) = &network.ca_file {
             let fail = |reason: String| SetupError::CaFile {
@@ -98,7 +99,7 @@ impl Client {
 
 /// Sends a request once and reads the whole answer. Any status is an answer.
 pub async fn send(request: RequestBuilder) -> Result<Response, SendError> {
-    let mut response = request.send().await?;
+    let mut response = fence::send(request).await?;
     let mut body = BytesMut::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > MAX_RESPONSE_BYTES {

@@ -15,6 +15,7 @@ use deputy_core::text::estimate_tokens;
 pub use embeddings::Embedder;
 pub use error::ModelError;
 pub use model::{Model, Models};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[derive(Debug, Clone, Default)]
@@ -65,7 +66,7 @@ pub struct Tool {
     pub parameters: Value,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
@@ -106,7 +107,7 @@ impl Block {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Answer {
     /// Without the model's private reasoning.
     pub text: String,

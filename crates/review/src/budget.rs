@@ -7,7 +7,7 @@ use deputy_core::report::Usage;
 use deputy_core::settings::LimitSettings;
 use tokio::sync::watch;
 
-use crate::Transcript;
+use crate::{Journal, Transcript};
 
 /// Parts may plan with this share of what is left. The rest is for verifying and merging.
 const SHARE_FOR_PARTS: f64 = 0.85;
@@ -51,6 +51,7 @@ pub struct Budget {
     caps: Arc<[Cap]>,
     ledger: watch::Sender<Ledger>,
     pub transcript: Transcript,
+    pub journal: Journal,
 }
 
 struct Cap {
@@ -62,6 +63,7 @@ struct Cap {
 #[derive(Default)]
 struct Ledger {
     by_step: BTreeMap<String, Usage>,
+    paid: Usage,
     holds: Vec<(Purpose, Spend)>,
     reached: Option<&'static str>,
 }
@@ -130,11 +132,17 @@ impl Budget {
             caps: caps.into(),
             ledger: watch::Sender::default(),
             transcript: Transcript::default(),
+            journal: Journal::default(),
         }
     }
 
     pub fn spent(&self) -> Usage {
         self.ledger.borrow().by_step.values().copied().sum()
+    }
+
+    /// Without the answers that came from the journal.
+    pub fn paid(&self) -> Usage {
+        self.ledger.borrow().paid
     }
 
     pub(crate) fn spent_by_step(&self) -> BTreeMap<String, Usage> {
@@ -155,9 +163,13 @@ impl Budget {
             .fold(f64::MAX, f64::min)
     }
 
-    pub(crate) fn record(&self, step: &str, usage: Usage) {
-        self.ledger
-            .send_modify(|ledger| *ledger.by_step.entry(step.to_owned()).or_default() += usage);
+    pub(crate) fn record(&self, step: &str, usage: Usage, is_paid: bool) {
+        self.ledger.send_modify(|ledger| {
+            *ledger.by_step.entry(step.to_owned()).or_default() += usage;
+            if is_paid {
+                ledger.paid += usage;
+            }
+        });
     }
 
     /// Estimates are generous, so this waits for other holds to be settled before it says no.

@@ -100,6 +100,10 @@ impl<'a> Desk<'a> {
     }
 
     async fn call_once(&self, model: &Model, request: &Request) -> Result<Answer, Stop> {
+        if let Some(answer) = self.budget.journal.recall(model, request) {
+            self.budget.record(&request.step, answer.usage, false);
+            return Ok(answer);
+        }
         let _leading = self.lead_or_follow(model, request).await;
         let _hold = self
             .budget
@@ -113,7 +117,8 @@ impl<'a> Desk<'a> {
             .complete(request)
             .await
             .map_err(|error| Stop::Failed(error.to_string()))?;
-        self.budget.record(&request.step, answer.usage);
+        self.budget.journal.keep(model, request, &answer);
+        self.budget.record(&request.step, answer.usage, true);
         self.budget.transcript.add(request, &answer);
         Ok(answer)
     }

@@ -29,20 +29,9 @@ impl Transcript {
 
     pub(crate) fn add(&self, request: &Request, answer: &Answer) {
         let Some(calls) = &self.0 else { return };
-        let messages = request.messages.iter().map(|message| match message {
-            Message::User(blocks) => blocks
-                .iter()
-                .map(|block| format!("\n\n{}", block.text))
-                .collect(),
-            Message::Assistant(answer) => format!("\n\n[model]\n{}", said(answer)),
-            Message::ToolResults(results) => results
-                .iter()
-                .map(|(call, text)| format!("\n\n[{}]\n{text}", call.name))
-                .collect::<String>(),
-        });
         let exchange = Exchange {
             step: request.step.clone(),
-            prompt: request.system.clone() + &messages.collect::<String>(),
+            prompt: prompt_of(request),
             answer: said(answer),
         };
         calls
@@ -50,6 +39,21 @@ impl Transcript {
             .unwrap_or_else(PoisonError::into_inner)
             .push(exchange);
     }
+}
+
+pub(crate) fn prompt_of(request: &Request) -> String {
+    let messages = request.messages.iter().map(|message| match message {
+        Message::User(blocks) => blocks
+            .iter()
+            .map(|block| format!("\n\n{}", block.text))
+            .collect(),
+        Message::Assistant(answer) => format!("\n\n[model]\n{}", said(answer)),
+        Message::ToolResults(results) => results
+            .iter()
+            .map(|(call, text)| format!("\n\n[{}]\n{text}", call.name))
+            .collect::<String>(),
+    });
+    request.system.clone() + &messages.collect::<String>()
 }
 
 fn said(answer: &Answer) -> String {

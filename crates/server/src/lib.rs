@@ -7,6 +7,7 @@ mod dashboard;
 mod full_report;
 mod hub;
 mod jobs;
+mod metrics;
 mod oidc;
 mod routes;
 mod sarif;
@@ -21,7 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use deputy_core::settings::Settings;
-pub use start::{StartError, open_store, with_dashboard_settings};
+pub use start::{StartError, open_store, own_database, with_dashboard_settings};
 pub use subject::Hosted;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -50,20 +51,24 @@ impl Server {
     /// Fails on a wrong setting, but asks no forge or model whether it is up.
     pub async fn start(settings: Settings, role: Role) -> Result<Self, StartError> {
         let mut hub = Hub::open(settings).await?;
-        let (mut listener, mut new_admin_token) = (None, None);
-        if role != Role::Worker {
-            let address = &hub.operator().server.listen;
-            listener =
-                Some(
-                    TcpListener::bind(address)
-                        .await
-                        .map_err(|source| StartError::Listen {
-                            address: address.clone(),
-                            source,
-                        })?,
-                );
-            new_admin_token = hub.settle_admin_token().await?;
-        }
+        let server = &hub.operator().server;
+        let listener = match if role == Role::Worker {
+            server.worker_listen.clone()
+        } else {
+            Some(server.listen.clone())
+        } {
+            Some(address) => Some(
+                TcpListener::bind(&address)
+                    .await
+                    .map_err(|source| StartError::Listen { address, source })?,
+            ),
+            None => None,
+        };
+        let new_admin_token = if role == Role::Worker {
+            None
+        } else {
+            hub.settle_admin_token().await?
+        };
         Ok(Self {
             hub: Arc::new(hub),
             listener,
@@ -86,13 +91,19 @@ impl Server {
                 return Ok(());
             };
             tracing::info!("listening on http://{}", listener.local_addr()?);
-            hub.services()
-                .await
-                .iter()
-                .for_each(|services| services.log_what_is_configured());
+            let router = if role == Role::Worker {
+                routes::for_operators()
+            } else {
+                hub.services()
+                    .await
+                    .iter()
+                    .for_each(|services| services.log_what_is_configured());
+                routes::router(&hub)
+            };
             let serving = axum::serve(
                 listener,
-                routes::router(Arc::clone(&hub))
+                router
+                    .with_state(Arc::clone(&hub))
                     .into_make_service_with_connect_info::<std::net::SocketAddr>(),
             )
             .with_graceful_shutdown(stop.clone().cancelled_owned());
@@ -103,6 +114,10 @@ impl Server {
         };
         let workers = async {
             if role != Role::Web {
+                tracing::info!(
+                    "working on up to {} reviews at once",
+                    hub.operator().queue.workers
+                );
                 jobs::work(Arc::clone(&hub), stop.clone(), out_of_time.clone()).await;
             }
             Ok(())

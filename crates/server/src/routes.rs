@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
+use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
@@ -11,22 +12,34 @@ use deputy_store::StoreError;
 use serde_json::json;
 
 use crate::hub::Hub;
+use crate::metrics::{self, METRICS};
 use crate::{api, dashboard, full_report, webhooks};
 
 /// No forge sends more.
 const LARGEST_WEBHOOK: usize = 25 << 20;
 
-pub(crate) fn router(hub: Arc<Hub>) -> Router {
-    dashboard::router(&hub)
+/// All that a worker serves.
+pub(crate) fn for_operators() -> Router<Arc<Hub>> {
+    Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
+        .route("/metrics", get(metrics::show))
+}
+
+pub(crate) fn router(hub: &Arc<Hub>) -> Router<Arc<Hub>> {
+    let count = async |response: Response| {
+        METRICS.count_webhook(response.status().as_u16());
+        response
+    };
+    dashboard::router(hub)
+        .merge(for_operators())
         .route(
             "/webhooks/{name}",
-            post(webhooks::receive).layer(DefaultBodyLimit::max(LARGEST_WEBHOOK)),
+            post(webhooks::receive)
+                .layer((map_response(count), DefaultBodyLimit::max(LARGEST_WEBHOOK))),
         )
         .route("/reports/{id}/{signature}", get(full_report::show))
-        .nest("/api/v1", api::router(&hub))
-        .with_state(hub)
+        .nest("/api/v1", api::router(hub))
 }
 
 async fn ready(State(hub): State<Arc<Hub>>) -> Result<&'static str, Refusal> {

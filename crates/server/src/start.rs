@@ -1,6 +1,6 @@
 //! Opens the database, and says why the server cannot start.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use deputy_core::settings::{Reach, Settings};
 use deputy_store::{Store, StoreError};
@@ -18,6 +18,10 @@ pub enum StartError {
         address: String,
         source: std::io::Error,
     },
+    #[error(
+        "{0}. Check `database.url`, that PostgreSQL is up, and that this user owns the database"
+    )]
+    Postgres(StoreError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -27,11 +31,6 @@ pub enum StartError {
 /// Opens the database that the settings name, creating it if need be.
 pub async fn open_store(settings: &Settings) -> Result<Store, StartError> {
     let folder = &settings.server.data_dir;
-    let file = match settings.database.url.as_ref().map(|url| url.expose().strip_prefix("sqlite:")) {
-        None => folder.join("deputy.sqlite"),
-        Some(Some(path)) => PathBuf::from(path.trim_start_matches("//").split('?').next().unwrap_or_default()),
-        Some(None) => return Err(StartError::Setting("`database.url` must start with sqlite: in this version. Remove it to keep the database in `server.data_dir`".to_owned())),
-    };
     let mut builder = std::fs::DirBuilder::new();
     // Reports quote private code.
     #[cfg(unix)]
@@ -43,12 +42,24 @@ pub async fn open_store(settings: &Settings) -> Result<Store, StartError> {
         ))
     };
     builder.recursive(true).create(folder).map_err(unusable)?;
-    Ok(Store::open(&file).await?)
+    let Some(url) = settings.database.url.as_ref().map(|url| url.expose()) else {
+        return Ok(Store::open_sqlite(&own_database(settings)).await?);
+    };
+    match url.split_once(':') {
+        Some(("sqlite", path)) => Ok(Store::open_sqlite(Path::new(path.trim_start_matches("//").split('?').next().unwrap_or_default())).await?),
+        Some(("postgres" | "postgresql", _)) => Store::open_postgres(url).await.map_err(StartError::Postgres),
+        _ => Err(StartError::Setting("`database.url` must start with postgres:// or sqlite:. Remove it to keep the database in `server.data_dir`".to_owned())),
+    }
+}
+
+/// Where the database is when `database.url` is not set.
+pub fn own_database(settings: &Settings) -> PathBuf {
+    settings.server.data_dir.join("deputy.sqlite")
 }
 
 /// The settings as a server on this data folder would have them.
 pub async fn with_dashboard_settings(settings: &Settings) -> Result<Settings, StartError> {
-    if settings.database.url.is_none() && !settings.server.data_dir.join("deputy.sqlite").exists() {
+    if settings.database.url.is_none() && !own_database(settings).exists() {
         return Ok(settings.clone());
     }
     let Some(sealed) = open_store(settings)

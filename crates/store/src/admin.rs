@@ -30,7 +30,7 @@ pub struct AuditEntry {
 }
 
 async fn log(
-    connection: &mut sqlx::SqliteConnection,
+    connection: &mut sqlx::AnyConnection,
     person: &str,
     scope: &str,
     change: &Change,
@@ -61,7 +61,7 @@ impl Store {
         person: &str,
         changes: &[Change],
     ) -> Result<bool> {
-        let mut transaction = self.begin().await?;
+        let mut transaction = self.begin_alone().await?;
         if sqlx::query_scalar::<_, i64>(REVISION)
             .fetch_one(&mut *transaction)
             .await?

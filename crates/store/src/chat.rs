@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{PullKey, Result, Store, now};
+use crate::{PullKey, Result, Store, now, storable};
 
 const HOUR: i64 = 3_600_000;
 
@@ -21,7 +21,7 @@ impl Store {
     pub async fn add_note(&self, pull: &PullKey, text: &str, author: &str) -> Result<String> {
         let id = deputy_core::digest(&[&pull.forge, &pull.repository, text])[..8].to_owned();
         sqlx::query("INSERT INTO notes (id, forge, repository, text, author, created_at) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (id) DO NOTHING")
-            .bind(&id).bind(&pull.forge).bind(&pull.repository).bind(text).bind(author).bind(now()).execute(&self.pool).await?;
+            .bind(&id).bind(&pull.forge).bind(&pull.repository).bind(storable(text)).bind(author).bind(now()).execute(&self.pool).await?;
         Ok(id)
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sqlx::Row;
 
-use crate::{Lease, Result, Store, new_id, now, queue, reports, tallies};
+use crate::{Lease, Result, Store, new_id, now, reports, storable, tallies};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PullKey {
@@ -58,7 +58,7 @@ pub enum DeliveryKind {
 impl DeliveryKind {
     const ALL: [Self; 4] = [Self::Review, Self::Asked, Self::Refresh, Self::Chat];
 
-    fn as_str(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::Review => "review",
             Self::Asked => "asked",
@@ -77,6 +77,18 @@ pub enum DeliveryState {
     Skipped,
     Cancelled,
     Failed,
+}
+
+impl DeliveryState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Reviewed => "reviewed",
+            Self::Done => "done",
+            Self::Skipped => "skipped",
+            Self::Cancelled => "cancelled",
+            Self::Failed => "failed",
+        }
+    }
 }
 
 impl Store {
@@ -100,7 +112,7 @@ impl Store {
         .bind(now()).bind(delivery.kind.as_str()).fetch_optional(&mut *transaction)
         .await?;
         if let Some(id) = &id {
-            queue::enqueue(&mut transaction, id, delivery.delay).await?;
+            self.enqueue(&mut transaction, id, delivery.delay).await?;
             reports::index(
                 &mut transaction,
                 id,
@@ -210,13 +222,13 @@ impl Store {
 
     async fn wake(
         &self,
-        update: sqlx::query::Query<'_, sqlx::Sqlite, sqlx::sqlite::SqliteArguments>,
+        update: sqlx::query::Query<'_, sqlx::Any, sqlx::any::AnyArguments>,
         id: &str,
     ) -> Result<bool> {
         let mut transaction = self.begin().await?;
         let is_changed = update.execute(&mut *transaction).await?.rows_affected() > 0;
         if is_changed {
-            queue::enqueue(&mut transaction, id, Duration::ZERO).await?;
+            self.enqueue(&mut transaction, id, Duration::ZERO).await?;
         }
         transaction.commit().await?;
         Ok(is_changed)
@@ -233,17 +245,15 @@ impl Store {
 
     /// Ends a delivery and gives up its lease. Does nothing if the lease was lost.
     pub async fn finish(&self, lease: Lease, state: DeliveryState, detail: &str) -> Result<()> {
-        let state = match state {
-            DeliveryState::Reviewed => "reviewed",
-            DeliveryState::Done => "done",
-            DeliveryState::Skipped => "skipped",
-            DeliveryState::Cancelled => "cancelled",
-            DeliveryState::Failed => "failed",
-        };
+        let state = state.as_str();
         let mut transaction = self.begin().await?;
         if lease.give_up(&mut transaction).await? {
             let (kind, received_at): (String, i64) = sqlx::query_as("UPDATE deliveries SET state = $2, detail = $3, finished_at = $4, status_head = NULL, status_handle = NULL WHERE id = $1 RETURNING kind, received_at")
-                .bind(&lease.delivery_id).bind(state).bind(detail).bind(now()).fetch_one(&mut *transaction).await?;
+                .bind(&lease.delivery_id).bind(state).bind(storable(detail)).bind(now()).fetch_one(&mut *transaction).await?;
+            sqlx::query("DELETE FROM model_answers WHERE delivery_id = $1")
+                .bind(&lease.delivery_id)
+                .execute(&mut *transaction)
+                .await?;
             if matches!(
                 (kind.as_str(), state),
                 ("review" | "asked", "reviewed" | "failed")
@@ -289,10 +299,11 @@ impl Store {
             )
             .bind(&lease.delivery_id)
             .bind(i64::from(attempts))
-            .bind(detail)
+            .bind(storable(detail))
             .execute(&mut *transaction)
             .await?;
-            queue::enqueue(&mut transaction, &lease.delivery_id, delay).await?;
+            self.enqueue(&mut transaction, &lease.delivery_id, delay)
+                .await?;
         }
         Ok(transaction.commit().await?)
     }

@@ -1,6 +1,6 @@
 //! The pull requests that take part in the experiment.
 
-use crate::{PullKey, Result, Store, now};
+use crate::{PullKey, Result, Store, now, storable};
 
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Participant {
@@ -27,7 +27,7 @@ impl Store {
         Ok(update
             .bind(pull.scope())
             .bind(pull.number)
-            .bind(title)
+            .bind(storable(title))
             .bind(i64::from(lines))
             .fetch_optional(&self.pool)
             .await?)

@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use deputy_core::finding::{Dropped, Stage};
 use deputy_core::text::shorten;
-use sqlx::SqliteConnection;
+use sqlx::AnyConnection;
 
-use crate::{PullKey, Result, Store, now, tallies};
+use crate::{PullKey, Result, Store, now, storable, tallies};
 
 /// A team that changes its mind is heard again after this.
 const REMEMBERED_FOR: i64 = 180 * 24 * 3_600_000;
@@ -43,7 +43,7 @@ pub struct FindingRow {
 const UNPOSTED: [&str; 2] = ["held", "refuted"];
 
 async fn record(
-    connection: &mut SqliteConnection,
+    connection: &mut AnyConnection,
     pull: &PullKey,
     entry: &Entry,
     state: &str,
@@ -70,7 +70,7 @@ async fn record(
         for (metric, label) in [
             ("state", state),
             ("agent", agent),
-            ("bucket", &entry.bucket.to_lowercase()),
+            ("bucket", &storable(&entry.bucket).to_lowercase()),
         ]
         .into_iter()
         .filter(|_| !UNPOSTED.contains(&state))
@@ -84,8 +84,8 @@ async fn record(
          ON CONFLICT (forge, repository, number, fingerprint) DO UPDATE SET path = $5, state = $11, replies = $14,
          thumbs_up = coalesce($12, findings.thumbs_up), thumbs_down = coalesce($13, findings.thumbs_down), acted_on = coalesce($15, findings.acted_on)",
     )
-    .bind(&pull.forge).bind(&pull.repository).bind(pull.number).bind(&entry.fingerprint).bind(&entry.path).bind(entry.agents.join(",")).bind(&entry.bucket)
-    .bind(entry.severity.to_string()).bind(percent).bind(&entry.description).bind(state)
+    .bind(&pull.forge).bind(&pull.repository).bind(pull.number).bind(&entry.fingerprint).bind(storable(&entry.path)).bind(entry.agents.join(",")).bind(storable(&entry.bucket))
+    .bind(entry.severity.to_string()).bind(percent).bind(storable(&entry.description)).bind(state)
     .bind(feedback.thumbs.map(|(up, _)| i64::from(up))).bind(feedback.thumbs.map(|(_, down)| i64::from(down))).bind(feedback.replies as i64).bind(feedback.acted_on.map(i64::from)).bind(created_at).bind(agent)
     .execute(connection).await?;
     Ok(())
@@ -97,7 +97,7 @@ impl Store {
         pull: &PullKey,
         findings: &[(&Entry, Feedback)],
     ) -> Result<()> {
-        let mut transaction = self.begin().await?;
+        let mut transaction = self.begin_alone().await?;
         for (entry, feedback) in findings {
             record(
                 &mut transaction,
@@ -113,7 +113,7 @@ impl Store {
 
     /// Those that tell what a lower threshold would have done.
     pub async fn record_dropped(&self, pull: &PullKey, dropped: &[Dropped]) -> Result<()> {
-        let mut transaction = self.begin().await?;
+        let mut transaction = self.begin_alone().await?;
         for dropped in dropped
             .iter()
             .filter(|dropped| matches!(dropped.stage, Stage::Threshold | Stage::Verify))
@@ -146,27 +146,23 @@ impl Store {
         state: &str,
         percent: std::ops::Range<i64>,
     ) -> Result<Vec<FindingRow>> {
-        let mut query = sqlx::QueryBuilder::new("SELECT * FROM findings WHERE agent = ");
-        query
-            .push_bind(agent)
-            .push(" AND state = ")
-            .push_bind(state)
-            .push(" AND confidence_percent >= ")
-            .push_bind(percent.start)
-            .push(" AND confidence_percent < ")
-            .push_bind(percent.end);
-        if let Some((forge, repository)) = scope.split_once('/') {
-            query
-                .push(" AND forge = ")
-                .push_bind(forge)
-                .push(" AND repository = ")
-                .push_bind(repository);
+        macro_rules! examples_where {
+            ($more:literal) => { concat!("SELECT * FROM findings WHERE agent = $1 AND state = $2 AND confidence_percent >= $3 AND confidence_percent < $4", $more, " ORDER BY confidence_percent DESC LIMIT 2") };
         }
-        Ok(query
-            .push(" ORDER BY confidence_percent DESC LIMIT 2")
-            .build_query_as()
-            .fetch_all(&self.pool)
-            .await?)
+        let place = scope.split_once('/');
+        let mut query = sqlx::query_as(if place.is_some() {
+            examples_where!(" AND forge = $5 AND repository = $6")
+        } else {
+            examples_where!("")
+        })
+        .bind(agent)
+        .bind(state)
+        .bind(percent.start)
+        .bind(percent.end);
+        if let Some((forge, repository)) = place {
+            query = query.bind(forge).bind(repository);
+        }
+        Ok(query.fetch_all(&self.pool).await?)
     }
 
     /// The repository's recent findings that were fixed, declined or voted down.

@@ -2,10 +2,14 @@
 //! who may post. No transaction outlasts a call, because SQLite has one writer.
 
 mod admin;
+mod backup;
+mod catch_up;
 mod chat;
+mod connect;
 mod deliveries;
 mod experiment;
 mod findings;
+mod journal;
 mod leases;
 mod queue;
 mod reports;
@@ -15,20 +19,18 @@ mod spending;
 mod tallies;
 mod trace;
 
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 pub use admin::{AuditEntry, Change, Sealed};
-use apalis_sqlite::SqliteStorage;
+pub use catch_up::Watched;
 pub use chat::Note;
 pub use deliveries::{Delivery, DeliveryKind, DeliveryState, NewDelivery, PullKey};
 pub use experiment::Participant;
 pub use findings::{Feedback, FindingRow};
 pub use leases::Lease;
+pub use queue::Backlog;
 pub use reports::{NewReport, ReviewFilter, ReviewRow, StoredReport};
 pub use sarif::Upload;
-use sqlx::SqlitePool;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 pub use tallies::{DAY, LATENCY_BOUNDS, Tally};
 pub use trace::{Moment, Prompt};
 
@@ -40,8 +42,11 @@ pub enum StoreError {
         "the database cannot be brought up to date: {0}. If a newer version has used it, run that version"
     )]
     Migration(#[from] sqlx::migrate::MigrateError),
-    #[error("the queue failed: {0}")]
-    Queue(#[from] apalis_sqlite::Error),
+    #[error("the database's file cannot be used: {0}")]
+    File(#[from] std::io::Error),
+    /// The caller must mend something.
+    #[error("{0}")]
+    Refused(String),
     #[error("a stored record cannot be read: {0}")]
     Record(#[from] serde_json::Error),
 }
@@ -50,31 +55,11 @@ pub type Result<T> = std::result::Result<T, StoreError>;
 
 #[derive(Debug, Clone)]
 pub struct Store {
-    pool: SqlitePool,
+    pool: sqlx::AnyPool,
+    queue: connect::QueuePool,
 }
 
 impl Store {
-    /// Creates the file if need be, and migrates it.
-    pub async fn open(file: &Path) -> Result<Self> {
-        let options = SqliteConnectOptions::new()
-            .filename(file)
-            .create_if_missing(true)
-            .journal_mode(SqliteJournalMode::Wal)
-            // An acknowledged webhook must outlive a power cut.
-            .synchronous(SqliteSynchronous::Full)
-            .busy_timeout(Duration::from_secs(8));
-        let pool = SqlitePoolOptions::new()
-            .max_connections(4)
-            .connect_with(options)
-            .await?;
-        sqlx::migrate!("../../migrations").run(&pool).await?;
-        // apalis's own set-up would share our migrations table and turn syncing off.
-        let mut queue_migrations = SqliteStorage::migrations();
-        queue_migrations.dangerous_set_table_name("_apalis_migrations");
-        queue_migrations.run(&pool).await?;
-        Ok(Self { pool })
-    }
-
     pub async fn ping(&self) -> Result<()> {
         sqlx::query("SELECT count(*) FROM instance")
             .execute(&self.pool)
@@ -91,11 +76,11 @@ impl Store {
             .fetch_one(&self.pool)
             .await?)
     }
+}
 
-    /// Takes the write lock at once: SQLite does not wait for it when a reader turns writer.
-    async fn begin(&self) -> Result<sqlx::SqliteTransaction<'static>> {
-        Ok(self.pool.begin_with("BEGIN IMMEDIATE").await?)
-    }
+/// PostgreSQL refuses a NUL in text.
+fn storable(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
 }
 
 /// In milliseconds since 1970.

@@ -3,7 +3,7 @@
 use deputy_core::report::Report;
 use serde::Serialize;
 
-use crate::{PullKey, Result, Store, now};
+use crate::{PullKey, Result, Store, now, storable};
 
 #[derive(Debug, Clone, Copy)]
 pub struct NewReport<'a> {
@@ -52,14 +52,14 @@ pub struct ReviewFilter {
 
 fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
+        .filter(|word| (1..=200).contains(&word.len()))
         .take(60)
         .map(str::to_lowercase)
         .collect()
 }
 
 pub(crate) async fn index(
-    connection: &mut sqlx::SqliteConnection,
+    connection: &mut sqlx::AnyConnection,
     delivery_id: &str,
     text: &str,
 ) -> Result<()> {
@@ -96,7 +96,7 @@ impl Store {
         .bind(new.delivery_id)
         .bind(&new.report.head)
         .bind(new.target_branch)
-        .bind(new.title)
+        .bind(storable(new.title))
         .bind(new.report.outcome.as_str())
         .bind(serde_json::to_string(new.report)?)
         .bind(now()).execute(&mut *transaction).await?;
@@ -122,32 +122,49 @@ impl Store {
     /// Newest first.
     pub async fn reviews(&self, filter: &ReviewFilter, limit: u32) -> Result<Vec<ReviewRow>> {
         let wanted = self.rarest_first(&filter.q).await?;
-        let mut query = sqlx::QueryBuilder::new(select_reviews!(""));
-        let order = match wanted.first() {
-            Some(first) => {
-                query
-                    .push(
-                        " JOIN delivery_words AS first ON first.delivery_id = id AND first.word = ",
-                    )
-                    .push_bind(first);
-                "first.delivery_id"
-            }
-            None => "id",
+        let (mut sql, mut values) = (select_reviews!("").to_owned(), Vec::new());
+        // Each `?` becomes the number of the value that goes with it.
+        let mut add = |clause: &str, value: &str| {
+            values.push(storable(value));
+            sql += &clause.replace('?', &format!("${}", values.len()));
         };
-        query
-            .push(format_args!(" WHERE {order} < "))
-            .push_bind(filter.before.as_deref().unwrap_or("z"));
+        let order = if wanted.is_empty() {
+            "id"
+        } else {
+            "first.delivery_id"
+        };
+        if let Some(first) = wanted.first() {
+            add(
+                " JOIN delivery_words AS first ON first.delivery_id = id AND first.word = ?",
+                first,
+            );
+        }
+        add(
+            &format!(" WHERE {order} < ?"),
+            filter.before.as_deref().unwrap_or("z"),
+        );
         for word in wanted.iter().skip(1) {
-            query.push(" AND EXISTS (SELECT 1 FROM delivery_words AS other WHERE other.delivery_id = id AND other.word = ").push_bind(word).push(")");
+            add(
+                " AND EXISTS (SELECT 1 FROM delivery_words AS other WHERE other.delivery_id = id AND other.word = ?)",
+                word,
+            );
         }
         if !filter.state.is_empty() {
-            query.push(" AND state = ").push_bind(&filter.state);
+            add(" AND state = ?", &filter.state);
         }
-        if !filter.all {
-            query.push(" AND kind IN ('review', 'asked')");
-        }
-        query.push(format_args!(" ORDER BY {order} DESC LIMIT {limit}"));
-        Ok(query.build_query_as().fetch_all(&self.pool).await?)
+        let kinds = if filter.all {
+            ""
+        } else {
+            " AND kind IN ('review', 'asked')"
+        };
+        let query = sqlx::query_as(sqlx::AssertSqlSafe(format!(
+            "{sql}{kinds} ORDER BY {order} DESC LIMIT {limit}"
+        )));
+        Ok(values
+            .into_iter()
+            .fold(query, |query, value| query.bind(value))
+            .fetch_all(&self.pool)
+            .await?)
     }
 
     /// A search walks the entries of its first word, so that should have few.

@@ -27,6 +27,10 @@ impl Store {
                 "DELETE FROM tallies WHERE day < $1 / 86400000",
                 history_days,
             ),
+            (
+                "DELETE FROM watched_repositories WHERE seen_at < $1",
+                reviews_days,
+            ),
             ("DELETE FROM notes WHERE created_at < $1", notes_days),
             ("DELETE FROM sessions WHERE expires_at < $1", 0),
         ] {

@@ -1,6 +1,6 @@
 //! Running totals, kept in the same transaction as what they count.
 
-use sqlx::SqliteConnection;
+use sqlx::AnyConnection;
 
 use crate::{Result, Store};
 
@@ -17,7 +17,7 @@ pub struct Tally {
 }
 
 pub(crate) async fn add(
-    connection: &mut SqliteConnection,
+    connection: &mut AnyConnection,
     metric: &str,
     time: i64,
     label: &str,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Result, Store, new_id, now};
+use crate::{Result, Store, new_id, now, storable};
 
 #[derive(Debug, Clone, Serialize, sqlx::FromRow)]
 pub struct Moment {
@@ -26,7 +26,7 @@ impl Store {
         .bind(new_id())
         .bind(delivery_id.to_owned())
         .bind(now())
-        .bind(what.to_owned());
+        .bind(storable(what));
         let pool = self.pool.clone();
         async move {
             if let Err(error) = insert.execute(&pool).await {
@@ -46,7 +46,7 @@ impl Store {
 
     pub async fn keep_prompt(&self, delivery_id: &str, prompt: &Prompt) -> Result<()> {
         sqlx::query("INSERT INTO prompts (id, delivery_id, created_at, step, prompt, answer) VALUES ($1, $2, $3, $4, $5, $6)")
-            .bind(new_id()).bind(delivery_id).bind(now()).bind(&prompt.step).bind(&prompt.prompt).bind(&prompt.answer).execute(&self.pool).await?;
+            .bind(new_id()).bind(delivery_id).bind(now()).bind(&prompt.step).bind(storable(&prompt.prompt)).bind(storable(&prompt.answer)).execute(&self.pool).await?;
         Ok(())
     }
 

@@ -211,6 +211,16 @@ fn uses(node: Node<'_>, source: &str) -> Vec<String> {
         ),
         ("not", kind == "not_operator"),
         ("del", kind == "delete_statement"),
+        (
+            "chained assignment",
+            is_compound
+                && node.parent().is_some_and(|parent| {
+                    matches!(
+                        parent.kind(),
+                        "assignment" | "assignment_expression" | "variable_declarator"
+                    )
+                }),
+        ),
         ("var", kind == "variable_declaration"),
         (
             "counting loop",

@@ -54,6 +54,16 @@ pub fn page(url: &str) -> String {
 }
 
 fn exchange(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> web::Answer {
+    try_exchange(method, url, headers, body, Duration::from_secs(120)).unwrap()
+}
+
+pub fn try_exchange(
+    method: &str,
+    url: &str,
+    headers: &[(&str, &str)],
+    body: &str,
+    patience: Duration,
+) -> reqwest::Result<web::Answer> {
     static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
         reqwest::Client::builder()
             .no_proxy()
@@ -77,12 +87,12 @@ fn exchange(method: &str, url: &str, headers: &[(&str, &str)], body: &str) -> we
         request.header(*name, *value)
     });
     RUNTIME.block_on(async {
-        let response = request.send().await.unwrap();
-        web::Answer {
+        let response = request.timeout(patience).send().await?;
+        Ok(web::Answer {
             status: response.status().as_u16(),
             headers: response.headers().clone(),
             text: response.text().await.unwrap_or_default(),
-        }
+        })
     })
 }
 

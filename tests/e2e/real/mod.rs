@@ -1,10 +1,13 @@
 //! Tests on real services. `tests/real-services.sh` starts them and sets the variables.
 
 mod browser;
+mod daemons;
 mod dashboard;
+mod faults;
 mod gitea;
 mod notes;
 mod ollama;
+mod postgres;
 mod redis;
 mod sandbox;
 mod semantic;

@@ -44,6 +44,7 @@ fn serve(reviews: u32) -> Result<Server> {
     let variables = [
         ("DEPUTY_SERVER__LISTEN", "127.0.0.1:0"),
         ("DEPUTY_SERVER__ADMIN_TOKEN", "admin"),
+        ("DEPUTY_SERVER__LOG_FORMAT", "text"),
     ];
     let mut command = Command::new(env!("CARGO_BIN_EXE_deputy"));
     command

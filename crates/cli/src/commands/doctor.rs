@@ -29,7 +29,7 @@ pub async fn run(settings: &Settings) -> Result<Exit, Failure> {
     let client = local::client(settings)?;
     let has_server = !settings.forges.is_empty()
         || settings.database.url.is_some()
-        || settings.server.data_dir.join("deputy.sqlite").exists();
+        || deputy_server::own_database(settings).exists();
     let mut checks: Vec<(String, Verdict)> = vec![("git".to_owned(), deputy_git::version().into())];
     if has_server {
         checks.push((

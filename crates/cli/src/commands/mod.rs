@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub mod context;
+pub mod database;
 pub mod docs;
 pub mod doctor;
 pub mod eval;

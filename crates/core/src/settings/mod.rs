@@ -18,8 +18,8 @@ pub use layer::{Layer, Reach};
 pub use load::{SettingsError, Sources};
 pub use models::{Api, DEFAULT_ROLE, FALLBACK_ROLE, ModelSettings, ModelSpec, Prices, Provider};
 pub use operator::{
-    CacheSettings, EmbeddingSettings, LimitSettings, NetworkSettings, OidcSettings, OsvSettings,
-    QueueSettings, RerankSettings, RetentionSettings, ServerSettings, Settings,
+    CacheSettings, EmbeddingSettings, LimitSettings, LogFormat, NetworkSettings, OidcSettings,
+    OsvSettings, QueueSettings, RerankSettings, RetentionSettings, ServerSettings, Settings,
 };
 pub use review::{
     AgentSettings, BUILT_IN_AGENTS, CHECKS, PullFacts, REPOSITORY_FILE, ReviewOptions,

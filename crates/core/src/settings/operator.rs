@@ -54,6 +54,10 @@ impl Settings {
 #[serde(default)]
 pub struct ServerSettings {
     pub listen: String,
+    /// Where a process with `--role worker` answers health checks and metrics.
+    pub worker_listen: Option<String>,
+    /// By default, text on a terminal and JSON elsewhere.
+    pub log_format: Option<LogFormat>,
     pub public_url: Option<WebUrl>,
     pub encryption_key: Option<Secret>,
     pub data_dir: PathBuf,
@@ -62,10 +66,19 @@ pub struct ServerSettings {
     pub upload_token: Option<Secret>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
 impl Default for ServerSettings {
     fn default() -> Self {
         Self {
             listen: "127.0.0.1:8080".to_owned(),
+            worker_listen: None,
+            log_format: None,
             public_url: None,
             encryption_key: None,
             data_dir: "data".into(),
@@ -145,6 +158,8 @@ pub struct QueueSettings {
     #[schemars(range(min = 1, max = 20))]
     pub max_attempts: u32,
     pub retry_after_secs: u64,
+    /// How often open pull requests are checked for missed webhooks. 0 never does.
+    pub catch_up_secs: u64,
 }
 
 impl Default for QueueSettings {
@@ -155,17 +170,32 @@ impl Default for QueueSettings {
             orphan_after_secs: 60,
             max_attempts: 8,
             retry_after_secs: 2,
+            catch_up_secs: 900,
         }
     }
 }
 
 /// Serves every client: forges, models and git.
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct NetworkSettings {
     pub ca_file: Option<PathBuf>,
     pub proxy: Option<Secret>,
     pub no_proxy: Vec<String>,
+    /// For one request to a forge or a tracker. Models and git have their own.
+    #[schemars(range(min = 1, max = 3600))]
+    pub timeout_secs: u64,
+}
+
+impl Default for NetworkSettings {
+    fn default() -> Self {
+        Self {
+            ca_file: None,
+            proxy: None,
+            no_proxy: Vec::new(),
+            timeout_secs: 60,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -175,7 +205,7 @@ pub struct PolicySettings {
     pub locked: Vec<String>,
 }
 
-/// Caps on what models may use. Tokens count input, cached or not, and output.
+/// Caps on what models and jobs may use. Tokens count input, cached or not, and output.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LimitSettings {
@@ -187,6 +217,17 @@ pub struct LimitSettings {
     pub pull_request_cost: Option<f64>,
     pub repository_month_tokens: u64,
     pub repository_month_cost: Option<f64>,
+    /// Of what is fetched for one job.
+    #[schemars(range(min = 1))]
+    pub repository_megabytes: u64,
+    #[schemars(range(min = 1))]
+    pub repository_files: usize,
+    #[schemars(range(min = 1))]
+    pub changed_files: usize,
+    /// What a fetch must leave free.
+    pub free_disk_megabytes: u64,
+    #[schemars(range(min = 1, max = 604_800))]
+    pub job_secs: u64,
 }
 
 impl Default for LimitSettings {
@@ -199,6 +240,11 @@ impl Default for LimitSettings {
             pull_request_cost: None,
             repository_month_tokens: 2_000_000_000,
             repository_month_cost: None,
+            repository_megabytes: 8192,
+            repository_files: 500_000,
+            changed_files: 20_000,
+            free_disk_megabytes: 128,
+            job_secs: 7200,
         }
     }
 }

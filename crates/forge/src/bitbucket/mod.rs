@@ -15,12 +15,12 @@ use deputy_http::{Client, Method};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::json::Fields;
+use crate::json::{Fields, open_pulls};
 use crate::rest::{Rest, encode_path};
 use crate::{
-    Comment, Features, Forge, ForgeError, InlineComment, Person, Place, Proposal, PullRef,
-    PullRequest, Result, STATUS_KEY, STATUS_NAME, State, Status, Suggestions, is_repository_name,
-    issues, markers,
+    Comment, Features, Forge, ForgeError, InlineComment, OpenPull, Person, Place, Proposal,
+    PullRef, PullRequest, Result, STATUS_KEY, STATUS_NAME, State, Status, Suggestions,
+    is_repository_name, issues, markers,
 };
 
 pub(crate) struct Bitbucket {
@@ -178,6 +178,21 @@ impl Forge for Bitbucket {
             target_branch: found.need("/destination/branch/name")?,
             default_branch: target.need("/mainbranch/name")?,
         })
+    }
+
+    async fn open_pulls(&self, beside: &PullRef) -> Result<Vec<OpenPull>> {
+        Ok(open_pulls(
+            &self
+                .rest
+                .values(
+                    &repository(beside, "/pullrequests"),
+                    "state=OPEN&pagelen=50",
+                    next_page,
+                )
+                .await?,
+            "/id",
+            "/source/commit/hash",
+        ))
     }
 
     async fn remote(&self, pull: &PullRef) -> Result<Remote> {

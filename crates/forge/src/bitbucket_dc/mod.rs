@@ -16,11 +16,11 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use crate::bitbucket::build_state;
-use crate::json::Fields;
+use crate::json::{Fields, open_pulls};
 use crate::rest::{Rest, encode_path};
 use crate::{
-    Comment, Features, Forge, ForgeError, InlineComment, Person, Place, Proposal, PullRef,
-    PullRequest, Result, STATUS_KEY, STATUS_NAME, Status, Suggestions,
+    Comment, Features, Forge, ForgeError, InlineComment, OpenPull, Person, Place, Proposal,
+    PullRef, PullRequest, Result, STATUS_KEY, STATUS_NAME, Status, Suggestions,
 };
 
 /// An older server ignores a range, and would apply a suggestion to its last line alone.
@@ -195,6 +195,21 @@ impl Forge for DataCenter {
             target_branch: found.need("/toRef/displayId")?,
             default_branch: default_branch.need("/displayId")?,
         })
+    }
+
+    async fn open_pulls(&self, beside: &PullRef) -> Result<Vec<OpenPull>> {
+        Ok(open_pulls(
+            &self
+                .rest
+                .values(
+                    &repository(beside, "/pull-requests"),
+                    "limit=100",
+                    next_page,
+                )
+                .await?,
+            "/id",
+            "/fromRef/latestCommit",
+        ))
     }
 
     async fn remote(&self, pull: &PullRef) -> Result<Remote> {

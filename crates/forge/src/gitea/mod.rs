@@ -12,12 +12,12 @@ use deputy_http::{Client, Method};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::json::Fields;
+use crate::json::{Fields, open_pulls};
 use crate::rest::{Rest, encode_path};
 use crate::wire::{self, User};
 use crate::{
-    Comment, Features, Forge, InlineComment, Place, Proposal, PullRef, PullRequest, Result, State,
-    Status, Suggestions,
+    Comment, Features, Forge, InlineComment, OpenPull, Place, Proposal, PullRef, PullRequest,
+    Result, State, Status, Suggestions,
 };
 
 pub(crate) struct Gitea {
@@ -81,6 +81,20 @@ impl Forge for Gitea {
 
     async fn pull_request(&self, pull: &PullRef) -> Result<PullRequest> {
         wire::pull_request(&self.rest, pull).await
+    }
+
+    async fn open_pulls(&self, beside: &PullRef) -> Result<Vec<OpenPull>> {
+        Ok(open_pulls(
+            &self
+                .rest
+                .list(
+                    &format!("/repos/{}/pulls", beside.repository),
+                    "state=open&limit=50",
+                )
+                .await?,
+            "/number",
+            "/head/sha",
+        ))
     }
 
     async fn remote(&self, pull: &PullRef) -> Result<Remote> {

@@ -16,12 +16,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::json::Fields;
+use crate::json::{Fields, open_pulls};
 use crate::rest::{Rest, encode_path};
 use crate::wire::{self, User};
 use crate::{
-    Comment, Features, Forge, ForgeError, InlineComment, Place, Proposal, PullRef, PullRequest,
-    Result, STATUS_NAME, State, Status, Suggestions,
+    Comment, Features, Forge, ForgeError, InlineComment, OpenPull, Place, Proposal, PullRef,
+    PullRequest, Result, STATUS_NAME, State, Status, Suggestions,
 };
 
 const HEADERS: &[(&str, &str)] = &[
@@ -243,6 +243,17 @@ impl Forge for GitHub {
             |rest| async move { wire::pull_request(&rest, pull).await },
         )
         .await
+    }
+
+    async fn open_pulls(&self, beside: &PullRef) -> Result<Vec<OpenPull>> {
+        let list = self.authorized(beside, |rest| async move {
+            rest.list(
+                &format!("/repos/{}/pulls", beside.repository),
+                "state=open&per_page=100",
+            )
+            .await
+        });
+        Ok(open_pulls(&list.await?, "/number", "/head/sha"))
     }
 
     async fn remote(&self, pull: &PullRef) -> Result<Remote> {

@@ -14,11 +14,11 @@ use position::Version;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::json::Fields;
+use crate::json::{Fields, open_pulls};
 use crate::rest::{Rest, encode_path};
 use crate::{
-    Comment, Features, Forge, ForgeError, InlineComment, Person, Proposal, PullRef, PullRequest,
-    Result, STATUS_NAME, State, Status, Suggestions, issues,
+    Comment, Features, Forge, ForgeError, InlineComment, OpenPull, Person, Proposal, PullRef,
+    PullRequest, Result, STATUS_NAME, State, Status, Suggestions, issues,
 };
 
 const DEVELOPER: u64 = 30;
@@ -151,6 +151,20 @@ impl Forge for GitLab {
             target_branch: found.need("/target_branch")?,
             default_branch: target.need("/default_branch")?,
         })
+    }
+
+    async fn open_pulls(&self, beside: &PullRef) -> Result<Vec<OpenPull>> {
+        Ok(open_pulls(
+            &self
+                .rest
+                .list(
+                    &project(beside, "/merge_requests"),
+                    "state=opened&per_page=100",
+                )
+                .await?,
+            "/iid",
+            "/sha",
+        ))
     }
 
     async fn remote(&self, pull: &PullRef) -> Result<Remote> {

@@ -24,6 +24,10 @@ pub(super) enum JobError {
     LostLease,
     #[error("the reviewer met a fault of its own. The server's log has the details")]
     Panicked,
+    #[error(
+        "it took longer than {0} seconds. Split the pull request, or have the operator raise `limits.job_secs`"
+    )]
+    TooSlow(u64),
     #[error("the server stopped during every attempt. Check its memory limit and its log")]
     Crashed,
 }
@@ -45,7 +49,11 @@ impl JobError {
             Self::Forge(ForgeError::Unavailable { .. }) | Self::Store(_) | Self::Lagging => {
                 u32::MAX
             }
-            Self::Git(GitError::NoMergeBase) | Self::Panicked | Self::Crashed => 1,
+            Self::Git(GitError::NoMergeBase | GitError::OverLimit(_))
+            | Self::TooSlow(_)
+            | Self::Panicked
+            | Self::Crashed => 1,
+            Self::Git(error) if error.is_outage() => u32::MAX,
             Self::Git(_) => 4,
             _ => 3,
         }

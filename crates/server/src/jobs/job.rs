@@ -5,10 +5,15 @@ use std::time::Duration;
 use chrono::{Datelike, NaiveTime};
 use deputy_core::settings::Settings;
 use deputy_forge::{Forge, Posted, PullRef, PullRequest, Source, Trigger};
-use deputy_review::{Budget, Engine, Exchange, Precedent, Spend, Standing, Subject, Transcript};
+use deputy_review::{
+    Budget, Engine, Exchange, Journal, Precedent, Spend, Standing, Subject, Transcript,
+};
 use deputy_store::{Delivery, DeliveryKind, DeliveryState, Lease, Prompt};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use super::error::JobError;
+use crate::metrics::METRICS;
 use crate::services::Services;
 use crate::webhooks::StoredEvent;
 use crate::{Hosted, values};
@@ -121,32 +126,44 @@ impl<'a> Job<'a> {
             .ok_or(JobError::LostLease)
     }
 
-    /// What is spent is noted as it goes, so that cancelled or crashed work counts too.
+    /// What is spent and answered is noted as it goes, so that cancelled or crashed work counts too.
     pub async fn spending<T>(&self, budget: Budget, work: impl Future<Output = T>) -> T {
-        let id = deputy_store::new_id();
-        let note = async || {
-            self.services
-                .store
-                .note_spending(&id, &self.delivery.pull, budget.spent())
-                .await
-        };
-        let keep_noting = async {
-            let mut noted = budget.spent();
-            loop {
-                tokio::time::sleep(NOTE_SPENDING_EVERY).await;
-                let spent = budget.spent();
-                if spent != noted && note().await.is_ok() {
-                    noted = spent;
+        let (id, store, pull) = (
+            deputy_store::new_id(),
+            self.services.store.clone(),
+            self.delivery.pull.clone(),
+        );
+        let (own, done) = (budget.clone(), CancellationToken::new());
+        let _stop_noting = done.clone().drop_guard();
+        let is_done = done.clone();
+        // On a task of its own, it also notes the end of work that is dropped.
+        let noting = tokio::spawn(
+            async move {
+                let mut noted = own.paid();
+                loop {
+                    let is_last = is_done
+                        .run_until_cancelled(tokio::time::sleep(NOTE_SPENDING_EVERY))
+                        .await
+                        .is_none();
+                    let paid = own.paid();
+                    if paid != noted {
+                        match store.note_spending(&id, &pull, paid).await {
+                            Ok(()) => noted = paid,
+                            Err(error) => {
+                                tracing::error!(%error, "what the job spent could not be noted")
+                            }
+                        }
+                    }
+                    if is_last {
+                        return METRICS.count_usage(paid);
+                    }
                 }
             }
-        };
-        let result = tokio::select! {
-            result = work => result,
-            never = keep_noting => never,
-        };
-        if let Err(error) = note().await {
-            tracing::error!(%error, "what the job spent could not be noted");
-        }
+            .in_current_span(),
+        );
+        let result = work.await;
+        done.cancel();
+        let _ = noting.await;
         for Exchange {
             step,
             prompt,
@@ -170,6 +187,26 @@ impl<'a> Job<'a> {
             }
         }
         result
+    }
+
+    /// Its keeper ends with the last budget that holds it.
+    async fn journal(&self) -> Result<Journal, JobError> {
+        let (store, id, (keeper, mut answers)) = (
+            self.services.store.clone(),
+            self.delivery.id.clone(),
+            tokio::sync::mpsc::unbounded_channel(),
+        );
+        let journal = Journal::new(store.model_answers(&id).await?, keeper);
+        tokio::spawn(async move {
+            let mut batch = Vec::new();
+            while answers.recv_many(&mut batch, 100).await > 0 {
+                match store.keep_model_answers(&id, &batch).await {
+                    Ok(()) => batch.drain(..).for_each(|(question, _)| tracing::trace!(question, "kept a model's answer")),
+                    Err(error) => tracing::warn!(%error, "a model's answer could not be kept for a later attempt"),
+                }
+            }
+        }.in_current_span());
+        Ok(journal)
     }
 
     async fn budget(&self, state: &PullRequest) -> Result<Budget, JobError> {
@@ -202,13 +239,14 @@ impl<'a> Job<'a> {
         self.note("Fetching the repository");
         let clone = Source::find(self.forge, &self.pull, state)
             .await?
-            .fetch(&settings.network)
+            .fetch(settings)
             .await?
             .ok_or(JobError::Lagging)?;
         let mut subject = Subject {
             budget: self.budget(state).await?,
             ..self.hosted(state).subject(clone, posted, settings).await?
         };
+        subject.budget.journal = self.journal().await?;
         if settings.retention.prompts_days > 0 {
             subject.budget.transcript = Transcript::kept();
         }

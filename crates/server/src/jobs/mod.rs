@@ -1,5 +1,6 @@
 //! Runs deliveries under a lease, and sees each through to a review or a visible failure.
 
+mod catch_up;
 mod chat;
 mod error;
 mod job;
@@ -9,6 +10,7 @@ mod status;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use deputy_store::{DeliveryState, Lease, StoreError};
@@ -19,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::hub::Hub;
+use crate::metrics::METRICS;
 use crate::services::Services;
 
 const PURGE_EVERY: Duration = Duration::from_secs(3600);
@@ -29,13 +32,14 @@ const LONGEST_SWEEP_PAUSE: Duration = Duration::from_secs(5);
 /// Takes jobs until `stop`. Jobs that are still running at `out_of_time` are put back.
 pub(crate) async fn work(hub: Arc<Hub>, stop: CancellationToken, out_of_time: CancellationToken) {
     let (store, at_once) = (hub.store().clone(), hub.operator().queue.workers);
-    let sweeping = stop.run_until_cancelled(futures::future::join(
+    let sweeping = stop.run_until_cancelled(futures::future::join3(
+        catch_up::keep_up(Arc::clone(&hub)),
         sweep(Arc::clone(&hub)),
         purge(Arc::clone(&hub)),
     ));
     let handle = move |id: String| {
         let (hub, out_of_time) = (Arc::clone(&hub), out_of_time.clone());
-        let span = tracing::info_span!("review", id);
+        let span = tracing::error_span!("job", review_id = id);
         async move {
             if let Err(error) =
                 async { run(&*hub.services().await?, &id, &out_of_time).await }.await
@@ -117,12 +121,19 @@ async fn run(
     };
     store.begin_attempt(&lease).await?;
 
+    let started = Instant::now();
     let next = tokio::select! {
-        next = attempt(services, &mut job, earlier_attempts + 1) => next,
+        next = only_while_fresh(&lease, attempt(services, &mut job, earlier_attempts + 1)) => next,
         () = keep_lease(services, &lease) => Next::LostLease,
         person = cancellation(services, id) => Next::End(Ending { state: DeliveryState::Cancelled, detail: format!("Cancelled by {person}") }),
         () = out_of_time.cancelled() => Next::Retry { delay: Duration::ZERO, counts: false, reason: "the server shut down".to_owned() },
     };
+    let result = match &next {
+        Next::End(ending) => ending.state.as_str(),
+        Next::Retry { .. } => "retried",
+        Next::LostLease => "lost",
+    };
+    METRICS.count_attempt(job.delivery.kind.as_str(), result, started.elapsed());
     let pull = job.describe();
     match next {
         Next::End(Ending { state, detail }) => {
@@ -171,10 +182,14 @@ async fn attempt(services: &Services, job: &mut Job<'_>, number: u32) -> Next {
     let result = if number > queue.max_attempts {
         Err(JobError::Crashed)
     } else {
-        AssertUnwindSafe(job.run())
-            .catch_unwind()
-            .await
-            .unwrap_or(Err(JobError::Panicked))
+        let (run, seconds) = (
+            AssertUnwindSafe(job.run()).catch_unwind(),
+            services.settings.limits.job_secs,
+        );
+        let result = tokio::time::timeout(Duration::from_secs(seconds), run).await;
+        result.map_or(Err(JobError::TooSlow(seconds)), |result| {
+            result.unwrap_or(Err(JobError::Panicked))
+        })
     };
     let error = match result {
         Ok(ending) => return Next::End(ending),
@@ -207,17 +222,35 @@ async fn attempt(services: &Services, job: &mut Job<'_>, number: u32) -> Next {
     })
 }
 
-/// Returns when the lease is gone, or may be.
+/// A job that was paused or cut off takes no further step, and so posts nothing, until `keep_lease` has
+/// learned that the lease is still ours. That also wakes it, since both run on one task.
+async fn only_while_fresh<T>(lease: &Lease, job: impl Future<Output = T>) -> T {
+    let is_fresh = lease.freshness();
+    let mut job = std::pin::pin!(deputy_http::fenced(lease.freshness(), job));
+    std::future::poll_fn(|context| {
+        if is_fresh() {
+            job.as_mut().poll(context)
+        } else {
+            Poll::Pending
+        }
+    })
+    .await
+}
+
+/// Returns when the lease is gone, or could not be renewed for a whole term.
 async fn keep_lease(services: &Services, lease: &Lease) {
-    let mut renewed = Instant::now();
-    loop {
+    let mut failures = 0;
+    while failures < 4 {
         tokio::time::sleep(lease.term() / 4).await;
         match services.store.renew(lease).await {
-            Ok(true) => renewed = Instant::now(),
-            Err(error) if renewed.elapsed() < lease.term() / 2 => {
-                tracing::warn!(%error, "the lease could not be renewed")
+            Ok(true) => failures = 0,
+            Ok(false) => return,
+            Err(error) => {
+                tracing::warn!(%error, "the lease could not be renewed");
+                failures += 1;
             }
-            Ok(false) | Err(_) => return,
         }
+        // The job's turn may have come before the renewal.
+        tokio::task::yield_now().await;
     }
 }

@@ -1,7 +1,7 @@
 //! Follows what people do with findings, without a clone or a model.
 
-use deputy_core::ledger::Life;
-use deputy_forge::read_posted;
+use deputy_core::ledger::{Ledger, Life};
+use deputy_forge::{Posted, read_posted};
 use deputy_store::Feedback;
 
 use super::error::JobError;
@@ -33,15 +33,24 @@ impl Job<'_> {
         Ok(Ending::done("Recorded which findings were acted on"))
     }
 
-    /// Most forges need a request for each comment's reactions, so those are looked up only at the merge.
-    pub async fn record_findings(&self, merged_head: Option<&str>) -> Result<(), JobError> {
+    async fn record_findings(&self, merged_head: Option<&str>) -> Result<(), JobError> {
         let posted = read_posted(self.forge, &self.pull).await?;
+        self.record(&posted.ledger, &posted, merged_head).await
+    }
+
+    /// Most forges need a request for each comment's reactions, so those are looked up only at the merge.
+    pub async fn record(
+        &self,
+        ledger: &Ledger,
+        posted: &Posted,
+        merged_head: Option<&str>,
+    ) -> Result<(), JobError> {
         let is_last_reviewed = posted
             .reviewed
             .as_ref()
             .is_some_and(|reviewed| Some(reviewed.head()) == merged_head);
         let mut findings = Vec::new();
-        for entry in &posted.ledger.entries {
+        for entry in &ledger.entries {
             let mut feedback = Feedback::default();
             if let Some(comment) = posted.findings.get(&entry.fingerprint) {
                 let votes = if merged_head.is_some() {

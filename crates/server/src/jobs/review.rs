@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use deputy_core::report::{Outcome, Report};
-use deputy_forge::{Posted, Publication, PullRequest, Status, read_posted};
+use deputy_forge::{Posted, Publication, PullRequest, Status, Trigger, read_posted};
 use deputy_review::{Progress, Request, Subject};
 use deputy_store::{DeliveryKind, DeliveryState, NewReport, StoredReport, Upload};
 
@@ -20,6 +20,11 @@ impl Job<'_> {
     pub async fn review(&mut self) -> Result<Ending, JobError> {
         let store = &self.services.store;
         let is_asked = self.delivery.kind == DeliveryKind::Asked;
+        if !is_asked {
+            store
+                .watch(&self.delivery.pull, self.event.trigger == Trigger::Opened)
+                .await?;
+        }
         if !is_asked && store.newer_delivery(&self.delivery).await?.is_some() {
             return self.skip("a newer event takes its place").await;
         }
@@ -255,7 +260,7 @@ impl Job<'_> {
         self.ensure_lease().await?;
         self.note("Posting");
         let report_url = full_report::url(self.services, stored_with);
-        let report = Publication {
+        let (report, posted) = Publication {
             forge: self.forge,
             pull: &self.pull,
             state,
@@ -265,11 +270,8 @@ impl Job<'_> {
         .publish()
         .await?;
         self.show(&state.head, &Status::of(&report)).await?;
-        if report
-            .ledger
-            .is_some_and(|ledger| !ledger.entries.is_empty())
-        {
-            self.record_findings(None).await?;
+        if let Some(ledger) = report.ledger.filter(|ledger| !ledger.entries.is_empty()) {
+            self.record(&ledger, &posted, None).await?;
         }
         Ok(())
     }

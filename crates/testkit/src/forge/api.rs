@@ -157,14 +157,19 @@ pub(super) async fn handle(
             .requests
             .push((line.clone(), std::time::Instant::now()));
         let whole = format!("{line} {}", String::from_utf8_lossy(&body));
-        let fault = state
+        let mut matching = state
             .faults
             .iter_mut()
-            .find(|fault| fault.times > 0 && whole.contains(&fault.request))
-            .map(|fault| {
-                fault.times -= 1;
-                fault.clone()
-            });
+            .filter(|fault| fault.times > 0 && whole.contains(&fault.request));
+        let fault = matching.find_map(|fault| {
+            let is_due = fault.skip == 0;
+            *if is_due {
+                &mut fault.times
+            } else {
+                &mut fault.skip
+            } -= 1;
+            is_due.then(|| fault.clone())
+        });
         let [web_root, api_root, _] = state.kind.paths();
         let respond = |state: &mut State| {
             let Some(path) = uri.path().strip_prefix(web_root) else {
@@ -224,6 +229,8 @@ pub(super) async fn handle(
         if fault.after_storing {
             respond(&mut state);
         }
+        drop(state);
+        std::thread::sleep(fault.delay);
         (
             fault
                 .retry_after
@@ -240,6 +247,15 @@ pub(super) fn respond_alike(state: &mut State, request: &Request<'_>, path: &[&s
     let text = request.body["body"].as_str().unwrap_or_default().to_owned();
     let is_github = state.kind != Kind::Gitea;
     match (request.method, path) {
+        ("GET", ["pulls"]) => request.page(
+            state
+                .open
+                .then(|| pull_request(state))
+                .into_iter()
+                .collect(),
+            "per_page",
+            100,
+        ),
         ("GET", ["pulls", "1"]) => reply(200, pull_request(state)),
         ("POST", ["pulls"]) => state
             .propose(

@@ -108,6 +108,11 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
     };
     let mut comment = state.own_comment(&request.body["content"]["raw"]);
     match (request.method, path) {
+        ("GET", ["pullrequests"]) => reply(
+            200,
+            json!({ "values": Vec::from_iter(state.open.then(|| pull_request(state))) }),
+        ),
+
         ("POST", ["pullrequests"]) => state
             .propose(
                 &request.body["source"]["branch"]["name"],

@@ -115,6 +115,11 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
 fn in_repository(state: &mut State, request: &Request<'_>, path: &[&str]) -> Response {
     let mut comment = state.own_comment(&request.body["text"]);
     match (request.method, path) {
+        ("GET", ["pull-requests"]) => reply(
+            200,
+            json!({ "isLastPage": true, "values": Vec::from_iter(state.open.then(|| pull_request(state))) }),
+        ),
+
         ("POST", ["pull-requests"]) => state
             .propose(
                 &request.body["fromRef"]["id"],

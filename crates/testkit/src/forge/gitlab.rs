@@ -103,6 +103,15 @@ pub(super) fn respond(state: &mut State, request: &Request<'_>) -> Response {
     }
     match (request.method, path) {
         ("GET", []) => reply(200, project(state)),
+        ("GET", ["merge_requests"]) => request.page(
+            state
+                .open
+                .then(|| merge_request(state))
+                .into_iter()
+                .collect(),
+            "per_page",
+            100,
+        ),
         ("POST", ["merge_requests"]) => state
             .propose(
                 &request.body["source_branch"],

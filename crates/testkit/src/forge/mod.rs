@@ -123,6 +123,10 @@ pub struct Fault {
     /// The request takes effect, and fails all the same.
     pub after_storing: bool,
     pub retry_after: Option<u32>,
+    /// How long the failure keeps the caller waiting.
+    pub delay: std::time::Duration,
+    /// How many such requests succeed first.
+    pub skip: usize,
 }
 
 pub struct State {

@@ -138,3 +138,19 @@ impl FakeForge {
         }
     }
 }
+
+impl Webhook {
+    /// The status of the answer, if one comes in time.
+    pub fn send(&self, url: &str, patience: std::time::Duration) -> Option<u16> {
+        let headers: Vec<(&str, &str)> = self
+            .headers
+            .iter()
+            .map(|(name, value)| (*name, value.as_str()))
+            .collect();
+        Some(
+            crate::try_exchange("POST", url, &headers, &self.body, patience)
+                .ok()?
+                .status,
+        )
+    }
+}

@@ -72,6 +72,8 @@ impl Call {
 pub enum Reply {
     Text(String),
     CutOff(String),
+    /// No answer ever comes.
+    Silence,
     /// Each tool's name and arguments.
     Tools(Vec<(&'static str, String)>),
     Error {
@@ -281,6 +283,9 @@ async fn answer(
         shared.cache.lock().unwrap().write(input);
     }
     shared.in_flight.fetch_sub(1, Ordering::SeqCst);
+    if matches!(reply, Reply::Silence) {
+        std::future::pending::<()>().await;
+    }
     wire::respond(&call, reply)
 }
 

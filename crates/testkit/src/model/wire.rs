@@ -13,6 +13,7 @@ pub(super) const ENCRYPTED_REASONING: &str = "encrypted-reasoning";
 pub(super) fn respond(call: &Call, reply: Reply) -> Response {
     let (text, cut_off, tools) = match reply {
         Reply::Text(text) => (text, false, Vec::new()),
+        Reply::Silence => unreachable!("it is never sent"),
         Reply::CutOff(text) => (text, true, Vec::new()),
         Reply::Tools(tools) => (String::new(), false, tools),
         Reply::Error {
