@@ -176,3 +176,26 @@ fn a_pull_request_whose_opening_was_missed_is_reviewed_once() {
     wait_for("two more checks", || (checks() >= before + 2).then_some(()));
     assert_eq!(each(&scene.server.settle().into(), "number"), [2, 1]);
 }
+
+#[test]
+fn a_newer_event_for_the_same_head_does_not_leave_its_status_unfinished() {
+    // The push waits, so the first job meets it when it tries again.
+    let mut scene = scene("");
+    scene.deputy = scene.deputy.env("DEPUTY_QUEUE__DEBOUNCE_SECS", "3600");
+    scene.server = scene.deputy.serve();
+    scene.forge.fail(Fault {
+        request: "PATCH".into(),
+        status: 503,
+        times: 4,
+        ..Fault::default()
+    });
+    scene.open_and_hold();
+    scene.announce("synchronize");
+    scene.model.hold(false);
+    let first = wait_for("the first job", || {
+        Some(scene.server.api("reviews")["reviews"][1].clone())
+            .filter(|first| !first["finished_at"].is_null())
+    });
+    assert_eq!(first["attempts"], 2);
+    assert_eq!(scene.forge.statuses().last().unwrap(), "success");
+}

@@ -210,7 +210,7 @@ fn every_acknowledged_pull_request_ends_with_one_review_of_its_last_head() {
         "{forges}{}timeout_secs = {time_out}\nmax_retries = 8\n[network]\ntimeout_secs = {time_out}\n[database]\nurl = '{}'\n[cache]\nredis_url = '{}'\n\
          [server]\nencryption_key = 'shared by all the processes'\n[queue]\norphan_after_secs = {}\nmax_attempts = 20\ncatch_up_secs = 0",
         model.settings(), postgres.url(), redis.url(), LEASE.as_secs(), time_out = TIME_OUT.as_secs()
-    )).env("DEPUTY_QUEUE__RETRY_AFTER_SECS", "1").env("DEPUTY_LOG", "warn,deputy=info");
+    )).env("DEPUTY_LOG", "warn,deputy=info");
 
     // Together, on an empty database.
     let mut workers: Vec<Server> = std::thread::scope(|scope| {

@@ -11,6 +11,7 @@ use super::error::JobError;
 use super::job::{Ending, Job};
 use crate::full_report;
 
+const REPLACED: &str = "a newer event takes its place";
 const WATCH_FOR_PUSHES_EVERY: Duration = Duration::from_secs(1);
 /// A webhook can be ahead of the API. It can also be simply old, so the wait is short.
 const ATTEMPTS_TO_AWAIT_HEAD: u32 = 2;
@@ -25,8 +26,9 @@ impl Job<'_> {
                 .watch(&self.delivery.pull, self.event.trigger == Trigger::Opened)
                 .await?;
         }
-        if !is_asked && store.newer_delivery(&self.delivery).await?.is_some() {
-            return self.skip("a newer event takes its place").await;
+        let is_replaced = !is_asked && store.newer_delivery(&self.delivery).await?.is_some();
+        if is_replaced && self.delivery.status_head.is_none() {
+            return self.skip(REPLACED).await;
         }
         if !is_asked && store.is_paused(&self.delivery.pull).await? {
             return self.skip("reviews of this pull request are paused").await;
@@ -35,8 +37,12 @@ impl Job<'_> {
         if !state.open {
             return self.skip("the pull request is closed").await;
         }
-        let mut posted = read_posted(self.forge, &self.pull).await?;
         let is_resuming = self.delivery.status_head.as_ref() == Some(&state.head);
+        // The newer one would find this head's summary, and leave its status unfinished.
+        if is_replaced && !is_resuming {
+            return self.skip(REPLACED).await;
+        }
+        let mut posted = read_posted(self.forge, &self.pull).await?;
         let uploads = store.sarif(&self.delivery.pull, &state.head).await?;
         let late: Vec<Upload> = uploads
             .iter()
