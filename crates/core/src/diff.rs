@@ -106,6 +106,8 @@ pub struct FileDiff {
     pub old_path: String,
     pub status: FileStatus,
     pub old: Text,
+    /// Git's name for the old text, where it has one.
+    pub old_blob: Option<String>,
     pub new: Text,
     rows: Vec<Row>,
     hunks: Vec<Range<usize>>,
@@ -145,6 +147,7 @@ impl FileDiff {
             old_path,
             status,
             old,
+            old_blob: None,
             new,
             rows,
             hunks,

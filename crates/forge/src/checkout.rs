@@ -1,7 +1,7 @@
 //! Where a pull request's commits are to be had.
 
 use deputy_core::settings::Settings;
-use deputy_git::{Branches, GitError, PullClone, Remote, clone_pull_request};
+use deputy_git::{Branches, GitError, PullClone, Remote, Turns, clone_pull_request};
 
 use crate::{Forge, PullRef, PullRequest, Result};
 
@@ -42,7 +42,10 @@ impl<'a> Source<'a> {
             target: &self.state.target_branch,
             default: &self.state.default_branch,
         };
-        let clone = clone_pull_request(&self.remote, branches, settings).await?;
+        static FETCHING: Turns = Turns::for_each_core();
+        let clone = FETCHING
+            .take(clone_pull_request(&self.remote, branches, settings))
+            .await?;
         Ok(clone.head.starts_with(&self.state.head).then_some(clone))
     }
 }

@@ -92,7 +92,10 @@ impl Repository {
                 }))
             };
             match read(false)? {
-                Ok(file) => change.files.push(file),
+                Ok(mut file) => {
+                    file.old_blob = entry.old.is_file().then(|| entry.old.blob.clone());
+                    change.files.push(file)
+                }
                 Err(reason) => {
                     if reason == SkipReason::LockFile {
                         change.lock_files.extend(read(true)?);

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::LazyLock;
 
 use deputy_core::text::shorten;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -39,6 +40,19 @@ const FIXED_CONFIG: &[(&str, &str)] = &[
     ("gc.auto", "0"),
     ("maintenance.auto", "false"),
 ];
+
+/// Given a bare name and a new environment, Rust copies this whole process to start it.
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+    let is_program = |path: &PathBuf| {
+        path.is_absolute()
+            && path.is_file()
+            && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+    };
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .map(|folder| folder.join("git"))
+        .find(is_program)
+        .unwrap_or_else(|| "git".into())
+});
 
 #[derive(Clone)]
 pub(crate) struct Git {
@@ -98,7 +112,7 @@ impl Git {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new("git");
+        let mut command = Command::new(&*PROGRAM);
         command
             .args(arguments)
             .current_dir(&self.directory)

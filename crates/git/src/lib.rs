@@ -14,6 +14,7 @@ mod local;
 mod patch;
 mod repository;
 mod scratch;
+mod turns;
 
 pub use blobs::{Blob, BlobReader};
 pub use checkout::{Checkout, is_safe_path};
@@ -24,6 +25,7 @@ pub use local::LocalChange;
 pub use patch::Patch;
 pub use repository::{Entry, Repository, TreeEntry};
 pub use scratch::remove_abandoned_clones;
+pub use turns::Turns;
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {

@@ -1,5 +1,7 @@
 //! Code that a change certainly breaks, in Python, TypeScript and JavaScript.
 
+use std::cell::LazyCell;
+
 use deputy_core::diff::{Change, FileDiff, Side};
 use deputy_core::file_kind::{file_name, folder};
 use deputy_git::{BlobReader, GitError, Repository};
@@ -42,36 +44,29 @@ impl Index {
             .files
             .iter()
             .filter_map(|diff| Some((diff, Language::of(&diff.old_path).filter(is_checked)?)));
-        let edited: Vec<_> = edited
-            .map(|(diff, language)| {
-                (
-                    diff,
-                    language,
-                    Outline::of(Some(language), diff.old.as_str()),
-                )
-            })
-            .collect();
+        let edited: Vec<_> = edited.collect();
+        let old_outlines = self.old_outlines.of(edited.iter().map(|(diff, _)| *diff));
         let mut checker = Checker {
             index: self,
             resolver: Resolver::new(self),
             blobs: repository.blobs()?,
             found: Vec::new(),
         };
-        for (diff, language, old) in &edited {
+        for ((diff, language), old) in edited.iter().zip(&old_outlines) {
             // What cannot be read may still define anything.
-            let new =
-                Parsed::new(language, diff.new.as_str()).filter(|new| new.first_error().is_none());
-            let (Some(new), Some(parsed_old)) = (new, Parsed::new(language, diff.old.as_str()))
-            else {
+            if !self.is_sound(&diff.path)
+                && Parsed::new(language, diff.new.as_str())
+                    .is_none_or(|new| new.first_error().is_some())
+            {
                 continue;
-            };
+            }
             checker.removals(diff, language, old)?;
             // JavaScript takes any number of arguments.
             if let Some(file) = self
                 .find(&diff.path)
                 .filter(|_| language.name != "javascript")
             {
-                checker.signatures(diff, file, old, &parsed_old, &new)?;
+                checker.signatures(diff, file, old, language)?;
             }
         }
         Ok(checker.found)
@@ -92,9 +87,12 @@ impl<'a> Checker<'a> {
         diff: &FileDiff,
         file: FileId,
         old: &Outline,
-        parsed_old: &Parsed<'_>,
-        parsed_new: &Parsed<'_>,
+        language: &Language,
     ) -> Result<(), GitError> {
+        // Most changes touch no signature.
+        let parsed = LazyCell::new(|| {
+            Parsed::new(language, diff.old.as_str()).zip(Parsed::new(language, diff.new.as_str()))
+        });
         let outline = self.index.outline(file);
         let (new_functions, old_functions) = (only_functions(outline), only_functions(old));
         for (name, definition) in &new_functions {
@@ -113,6 +111,9 @@ impl<'a> Checker<'a> {
             {
                 continue;
             }
+            let Some((parsed_old, parsed_new)) = &*parsed else {
+                break;
+            };
             let short = outline.name(after.name);
             let Some((was, is)) = parsed_old
                 .signature(short, before.name_line)

@@ -7,6 +7,7 @@ use deputy_core::settings::PathPatterns;
 use deputy_git::{Blob, BlobReader, GitError, Repository, TreeEntry};
 use deputy_syntax::Language;
 
+use crate::before::OldOutlines;
 use crate::cache::{Cache, CacheError, Session};
 use crate::facts::{self, Facts};
 use crate::graph::Modules;
@@ -101,6 +102,10 @@ impl Index {
                 .collect(),
             modules: Modules::read(repository, &all_entries, &files)?,
             files,
+            old_outlines: OldOutlines::new(
+                options.cache.filter(|_| warnings.is_none()),
+                options.repository_name,
+            ),
             corpus: OnceLock::new(),
             stats,
             warnings: warnings.into_iter().collect(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::words::ChunkWords;
 
 /// Raise this when the same text would give other facts, or the same facts other bytes.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 /// Source that we do not parse. Any other file is taken for data.
 const PLAIN_SOURCE: &[&str] = &[

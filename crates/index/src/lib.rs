@@ -2,6 +2,7 @@
 //!
 //! Everything here blocks, so async callers use a blocking thread.
 
+mod before;
 mod breakage;
 mod build;
 mod cache;
@@ -34,6 +35,7 @@ pub struct Index {
     files: Vec<IndexedFile>,
     by_path: FxHashMap<String, FileId>,
     modules: graph::Modules,
+    old_outlines: before::OldOutlines,
     corpus: OnceLock<corpus::Corpus>,
     pub stats: BuildStats,
     pub warnings: Vec<String>,
@@ -56,6 +58,12 @@ struct ChunkId {
 }
 
 impl Index {
+    /// The file is in a language that we parse, and has no syntax error.
+    pub fn is_sound(&self, path: &str) -> bool {
+        self.find(path)
+            .is_some_and(|file| self.outline(file).is_sound)
+    }
+
     fn file(&self, id: FileId) -> &IndexedFile {
         &self.files[id as usize]
     }

@@ -7,7 +7,7 @@ use deputy_core::diff::Change;
 use deputy_core::finding::Finding;
 use deputy_core::report::Report;
 use deputy_core::settings::Settings;
-use deputy_git::GitError;
+use deputy_git::{GitError, Turns};
 use deputy_http::Client;
 use deputy_index::{Context, RankedFile};
 use deputy_llm::Models;
@@ -21,6 +21,9 @@ use crate::outcome::Proceedings;
 use crate::panel::Panel;
 use crate::tools::{Toolbox, WebSearch};
 use crate::{Library, Progress, Retrieval, Subject, agents, audit, blocking, port};
+
+static INDEXING: Turns = Turns::for_each_core();
+static SEARCHING: Turns = Turns::for_each_core();
 
 #[derive(Clone)]
 pub struct Engine {
@@ -84,35 +87,36 @@ impl Engine {
 
         progress(Progress::GatheringContext);
         let (own, retrieval) = (subject.clone(), self.retrieval.clone());
-        let (mut change, codebase, checked, (ports, port_warning)) = blocking(move || {
-            let change = material::read_change(&own)?;
-            let is_needed = if without_agents.is_none() {
-                !change.files.is_empty()
-            } else {
-                checks::need_index(&change)
-            };
-            let retrieval = if without_agents.is_none() && !own.request.is_only_port {
-                retrieval
-            } else {
-                retrieval.without_vectors()
-            };
-            let codebase = is_needed
-                .then(|| retrieval.open(&own))
-                .transpose()?
-                .map(Arc::new);
-            let checked = checks::run(
-                &own,
-                &change,
-                codebase.as_ref().map(|codebase| &codebase.index),
-            )?;
-            let ports = codebase
-                .as_ref()
-                .filter(|_| seeks_ports)
-                .map(|codebase| port::detect(&own, &change, &codebase.index))
-                .transpose()?;
-            Ok::<_, GitError>((change, codebase, checked, ports.unwrap_or_default()))
-        })
-        .await?;
+        let (mut change, codebase, checked, (ports, port_warning)) = INDEXING
+            .take(blocking(move || {
+                let change = material::read_change(&own)?;
+                let is_needed = if without_agents.is_none() {
+                    !change.files.is_empty()
+                } else {
+                    checks::need_index(&change)
+                };
+                let retrieval = if without_agents.is_none() && !own.request.is_only_port {
+                    retrieval
+                } else {
+                    retrieval.without_vectors()
+                };
+                let codebase = is_needed
+                    .then(|| retrieval.open(&own))
+                    .transpose()?
+                    .map(Arc::new);
+                let checked = checks::run(
+                    &own,
+                    &change,
+                    codebase.as_ref().map(|codebase| &codebase.index),
+                )?;
+                let ports = codebase
+                    .as_ref()
+                    .filter(|_| seeks_ports)
+                    .map(|codebase| port::detect(&own, &change, &codebase.index))
+                    .transpose()?;
+                Ok::<_, GitError>((change, codebase, checked, ports.unwrap_or_default()))
+            }))
+            .await?;
         agents.retain(|agent| agent.name != port::AGENT || !ports.is_empty());
         let without_agents = self.reason_for_no_agents(&agents);
         let tools = codebase.clone().map(|codebase| {
@@ -161,7 +165,11 @@ impl Engine {
             .any(|agent| agent.inputs.contains(&agents::Input::Docs));
         let own = subject.clone();
         let material = Arc::new(
-            blocking(move || material::gather(&own, change, codebase.as_deref(), brief)).await?,
+            SEARCHING
+                .take(blocking(move || {
+                    material::gather(&own, change, codebase.as_deref(), brief)
+                }))
+                .await?,
         );
 
         let osv = self

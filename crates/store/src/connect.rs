@@ -62,6 +62,7 @@ impl Store {
                 })
             });
         Ok(Self {
+            arrivals: Default::default(),
             pool: pool.connect_lazy(options.to_url_lossy().as_str())?,
             queue: QueuePool::Sqlite(own),
         })
@@ -82,6 +83,7 @@ impl Store {
             .await?;
         connection.close().await?;
         Ok(Self {
+            arrivals: Default::default(),
             pool: AnyPoolOptions::new()
                 .max_connections(8)
                 .acquire_timeout(POSTGRES_PATIENCE)

@@ -121,6 +121,7 @@ impl Store {
             .await?;
         }
         transaction.commit().await?;
+        self.arrivals.send_replace(());
         Ok(id)
     }
 

@@ -57,6 +57,8 @@ pub type Result<T> = std::result::Result<T, StoreError>;
 pub struct Store {
     pool: sqlx::AnyPool,
     queue: connect::QueuePool,
+    /// Tells this process's workers of a new job.
+    arrivals: tokio::sync::watch::Sender<()>,
 }
 
 impl Store {

@@ -2,14 +2,13 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
 use apalis::prelude::{BackendExt, WorkerBuilder, WorkerBuilderExt, WorkerError};
 use apalis_postgres::PostgresStorage;
 use apalis_sqlite::SqliteStorage;
 use sqlx::AnyConnection;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -20,7 +19,8 @@ const REVIEWS: &str = "reviews";
 /// Has workers of its own, so that no answer waits for a review.
 const CHAT: &str = "chat";
 const FEWEST_CHAT_WORKERS: usize = 4;
-const POLL_EVERY: Duration = Duration::from_millis(50);
+/// For jobs from other processes, and delayed ones. Our own webhooks wake the worker at once.
+const POLL_EVERY: Duration = Duration::from_millis(200);
 const RESTART_AFTER: Duration = Duration::from_secs(1);
 
 /// The deliveries that have not ended.
@@ -150,17 +150,20 @@ impl Store {
                     stopped.await;
                     Ok::<(), WorkerError>(())
                 };
+                let (run, wake_up) = (run.clone(), wake_up(self.arrivals.subscribe()));
+                // apalis asks the database whenever its task is woken, so two on one task would keep each other busy.
                 let ended = match &self.queue {
                     QueuePool::Sqlite(pool) => {
                         let backend = SqliteStorage::<String>::new(pool).with_config(
                             apalis_sqlite::Config::default().queue(queue).batch_size(1),
                         );
-                        builder
-                            .backend(backend.poll_with_stream(wake_up()))
-                            .concurrency(at_once)
-                            .build(run.clone())
-                            .run_until(signal)
-                            .await
+                        tokio::spawn(
+                            builder
+                                .backend(backend.poll_with_stream(wake_up))
+                                .concurrency(at_once)
+                                .build(run)
+                                .run_until(signal),
+                        )
                     }
                     QueuePool::Postgres(pool) => {
                         let backend = PostgresStorage::<String>::new(pool).with_config(
@@ -168,14 +171,17 @@ impl Store {
                                 .queue(queue)
                                 .batch_size(1),
                         );
-                        builder
-                            .backend(backend.poll_with_stream(wake_up()))
-                            .concurrency(at_once)
-                            .build(run.clone())
-                            .run_until(signal)
-                            .await
+                        tokio::spawn(
+                            builder
+                                .backend(backend.poll_with_stream(wake_up))
+                                .concurrency(at_once)
+                                .build(run)
+                                .run_until(signal),
+                        )
                     }
-                };
+                }
+                .await
+                .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
                 if let Err(error) = ended {
                     tracing::error!(%error, "the queue worker ended; starting another");
                     stop.run_until_cancelled(tokio::time::sleep(RESTART_AFTER))
@@ -194,10 +200,11 @@ impl Store {
 
 /// apalis backs off for half a minute when idle, and its own interval stalls under load. This
 /// stream never yields; it only wakes the worker.
-fn wake_up() -> impl futures::Stream<Item = ()> + Send + Unpin {
-    let mut ticks = tokio::time::interval(POLL_EVERY);
-    futures::stream::poll_fn(move |context| {
-        while ticks.poll_tick(context).is_ready() {}
-        Poll::Pending
-    })
+fn wake_up(mut arrivals: watch::Receiver<()>) -> impl futures::Stream<Item = ()> + Send + Unpin {
+    let mut for_ever = Box::pin(async move {
+        loop {
+            let _ = tokio::time::timeout(POLL_EVERY, arrivals.changed()).await;
+        }
+    });
+    futures::stream::poll_fn(move |context| for_ever.as_mut().poll(context))
 }

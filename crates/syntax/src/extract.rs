@@ -46,6 +46,7 @@ pub(crate) fn outline(language: &Language, tree: &Tree, source: &str, lines: &[&
         references,
         imports,
         chunks: Vec::new(),
+        is_sound: !tree.root_node().has_error(),
     }
 }
 

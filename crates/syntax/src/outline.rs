@@ -18,6 +18,8 @@ pub struct Outline {
     pub imports: Vec<Import>,
     /// In source order, without overlap. Only blank lines belong to none.
     pub chunks: Vec<Chunk>,
+    /// It was parsed, and without an error.
+    pub is_sound: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -127,11 +127,18 @@ impl Rule {
         let rules: Vec<&Self> = rules
             .filter(|rule| rule.0.language.0.name == language.name)
             .collect();
-        // ast-grep's own parse has no limit, so ours goes first.
-        if rules.is_empty() || language.parse(source).is_none() {
+        // ast-grep's own parse has no limit. Only PHP needs it, for another grammar.
+        let Some(tree) = rules.first().and_then(|_| language.parse(source)) else {
             return Vec::new();
-        }
-        let document = Grammar(language).ast_grep(source);
+        };
+        let document = match language.name {
+            "php" => Grammar(language).ast_grep(source),
+            _ => ast_grep_core::AstGrep::doc(StrDoc {
+                src: source.to_owned(),
+                lang: Grammar(language),
+                tree,
+            }),
+        };
         let mut matches = Vec::new();
         for Self(rule) in rules {
             matches.extend(document.root().find_all(&rule.matcher).map(|found| {

@@ -85,10 +85,22 @@ impl Index {
         budget_tokens: usize,
     ) -> Result<Context, GitError> {
         let mut warnings = Vec::new();
-        let mut candidates = lookalikes::find(self, repository, views, search, &mut warnings)?;
-        if search.sources.contains(&Source::Graph) {
-            candidates.extend(related::find(self, views));
-        }
+        let (alike, linked) = std::thread::scope(|scope| {
+            let linked = search
+                .sources
+                .contains(&Source::Graph)
+                .then(|| scope.spawn(|| related::find(self, views)));
+            (
+                lookalikes::find(self, repository, views, search, &mut warnings),
+                linked.map(|thread| {
+                    thread
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                }),
+            )
+        });
+        let mut candidates = alike?;
+        candidates.extend(linked.into_iter().flatten());
         let chunks = pack::pack(self, repository, views, candidates, budget_tokens)?;
         Ok(Context {
             chunks,

@@ -35,14 +35,7 @@ const MOST_CHANGED_SYMBOLS: usize = 300;
 const MOST_USAGES: usize = 60;
 
 pub(super) fn find(index: &Index, views: &[FileView<'_>]) -> Vec<Candidate> {
-    let old_outlines: Vec<Outline> = views
-        .iter()
-        .map(|view| {
-            Language::of(&view.diff.old_path)
-                .map(|language| Outline::of(Some(language), view.diff.old.as_str()))
-                .unwrap_or_default()
-        })
-        .collect();
+    let old_outlines = index.old_outlines.of(views.iter().map(|view| view.diff));
     let mut finder = Finder {
         index,
         resolver: Resolver::new(index),

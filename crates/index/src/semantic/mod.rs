@@ -27,19 +27,25 @@ pub(crate) struct Semantic<'a> {
     vectors: &'a TokenVectors,
     /// For each word of the corpus.
     tokens: Vec<Vec<u32>>,
+    distinct_tokens: Vec<u32>,
 }
 
 impl<'a> Semantic<'a> {
     pub fn new(index: &'a Index, vectors: &'a TokenVectors) -> Self {
+        let tokens: Vec<Vec<u32>> = index
+            .corpus()
+            .words
+            .iter()
+            .map(|word| vectors.tokens(word))
+            .collect();
+        let mut distinct_tokens = tokens.concat();
+        distinct_tokens.sort_unstable();
+        distinct_tokens.dedup();
         Self {
             index,
             vectors,
-            tokens: index
-                .corpus()
-                .words
-                .iter()
-                .map(|word| vectors.tokens(word))
-                .collect(),
+            tokens,
+            distinct_tokens,
         }
     }
 
@@ -66,7 +72,7 @@ impl<'a> Semantic<'a> {
 
         // A chunk's product with the query is the sum of its words' products, and its length is
         // about what it would be if its words were unrelated. That is enough for a shortlist.
-        let by_token = self.vectors.products(&query);
+        let by_token = self.vectors.products(&query, &self.distinct_tokens);
         let by_word: Vec<f32> = self
             .tokens
             .iter()

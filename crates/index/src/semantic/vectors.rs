@@ -168,8 +168,8 @@ impl TokenVectors {
         }
     }
 
-    /// Each row's product with a vector, up to a common factor.
-    pub(super) fn products(&self, vector: &[f32]) -> Vec<f32> {
+    /// Each row's product with a vector, up to a common factor. Only those of `tokens` are worked out.
+    pub(super) fn products(&self, vector: &[f32], tokens: &[u32]) -> Vec<f32> {
         let largest = vector
             .iter()
             .fold(f32::MIN_POSITIVE, |largest, part| largest.max(part.abs()));
@@ -183,11 +183,13 @@ impl TokenVectors {
                 .map(|(&a, &b)| i32::from(a) * i32::from(b))
                 .sum::<i32>()
         };
-        self.rows
-            .chunks_exact(self.dimensions)
-            .zip(&self.scales)
-            .map(|(row, scale)| product(row) as f32 * scale)
-            .collect()
+        let mut products = vec![0.0; self.scales.len()];
+        for token in tokens.iter().map(|&token| token as usize) {
+            products[token] = product(&self.rows[token * self.dimensions..][..self.dimensions])
+                as f32
+                * self.scales[token];
+        }
+        products
     }
 }
 

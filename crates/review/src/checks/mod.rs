@@ -40,7 +40,13 @@ pub(crate) fn run(
     let mut findings: Vec<Finding> = change
         .files
         .iter()
-        .flat_map(|file| of_file(file, &subject.settings))
+        .flat_map(|file| {
+            of_file(
+                file,
+                &subject.settings,
+                index.is_some_and(|index| index.is_sound(&file.path)),
+            )
+        })
         .collect();
     if let Some(index) = index.filter(|_| subject.settings.allows_check("callers")) {
         findings.extend(
@@ -55,12 +61,16 @@ pub(crate) fn run(
 }
 
 /// The checks that need only the file itself.
-pub(crate) fn of_file(file: &FileDiff, settings: &RepositorySettings) -> Vec<Finding> {
+pub(crate) fn of_file(
+    file: &FileDiff,
+    settings: &RepositorySettings,
+    is_known_to_parse: bool,
+) -> Vec<Finding> {
     let mut findings = Vec::new();
     if settings.allows_check("secrets") {
         findings.extend(secrets::added_by(file));
     }
-    if settings.allows_check("syntax") {
+    if settings.allows_check("syntax") && !is_known_to_parse {
         findings.extend(syntax::broken_by(file));
     }
     if settings.allows_check("rules") {

@@ -201,7 +201,7 @@ impl Toolbox {
         let text = self
             .text(path, false)?
             .ok_or("there is no text file at that path.")?;
-        let findings = checks::of_file(&FileDiff::added(path, text), &self.subject.settings);
+        let findings = checks::of_file(&FileDiff::added(path, text), &self.subject.settings, false);
         Ok(findings
             .iter()
             .map(|finding| format!("{}: {}\n", finding.location(), finding.description))
