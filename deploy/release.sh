@@ -35,6 +35,12 @@ cp "$binary" "$folder/deputy"
 cp -R "$root"/{LICENSE,README.md,docs,crates/server/web/vendor/htmx.LICENSE} "$folder/"
 cp "$root/config/deputy.example.toml" "$folder/config/"
 cp "$root/deploy/deputy.service" "$folder/deploy/"
+(cd "$root" && cargo tree --locked --package deputy --edges normal --prefix none --format '{p} {l}') |
+  grep -v -e '^deputy' -e '(\*)$' | sort -u | while read -r crate crate_version licence; do
+  printf '\n==== %s %s: %s\n\n' "$crate" "$crate_version" "$licence"
+  find "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"$crate-${crate_version#v}" -maxdepth 2 -type f \
+    \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) -exec cat {} +
+done >"$folder/dependencies.LICENSE"
 "$binary" completions bash >"$folder/completions/deputy.bash"
 "$binary" completions zsh >"$folder/completions/_deputy"
 "$binary" completions fish >"$folder/completions/deputy.fish"
