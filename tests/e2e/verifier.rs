@@ -163,3 +163,48 @@ fn the_verifier_can_have_its_own_model_or_be_switched_off() {
     );
     assert_eq!(strict.calls().len(), 1);
 }
+
+#[test]
+fn a_mistake_that_is_made_twice_is_one_comment_that_names_both_places() {
+    let saying = |line: &str| {
+        two_findings(Reply::Text(format!(
+            "{line}\n<review><comments>{}</comments></review>",
+            citing("app.py:5")
+        )))
+    };
+    let scene = Scene::with(
+        Kind::GitHubApp,
+        editing(&[5, 40]),
+        saying("Repeat 2 of 1"),
+        "",
+    );
+    scene.happen("opened");
+    let [posted] = &scene.forge.inline()[..] else {
+        panic!()
+    };
+    assert_has(&posted.body, "The same mistake is at: [`app.py:40`](");
+
+    let report = review(&saying("- `Repeat 2 of 1`"), "").json();
+    assert_eq!(
+        report["findings"][0]["also_at"],
+        serde_json::json!([{ "path": "app.py", "line": 40, "end_line": 40 }])
+    );
+    assert_has(
+        &report["dropped"],
+        "the same mistake as the finding at app.py:5",
+    );
+
+    for senseless in [
+        "Repeat 2 of 2",
+        "Repeat 1 of 2",
+        "Repeat 2 of 9",
+        "Repeat 0 of 1",
+    ] {
+        let report = review(&saying(senseless), "").json();
+        assert_eq!(
+            each(&report["findings"], "also_at"),
+            [serde_json::Value::Null],
+            "{senseless}"
+        );
+    }
+}

@@ -78,6 +78,9 @@ pub struct Finding {
     pub applicable: bool,
     /// The lines that prove it. Each was checked to exist in the head.
     pub evidence: Vec<Evidence>,
+    /// Other lines of the head that make the same mistake, and must change too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_at: Vec<Evidence>,
     /// Names the place by its content, so it outlives rewording and moved lines.
     pub fingerprint: String,
     /// The file's name before the change, if it was renamed.
@@ -129,6 +132,14 @@ impl Finding {
             && self.side == other.side
             && self.line <= other.end_line
             && other.line <= self.end_line
+    }
+
+    pub fn place(&self) -> Evidence {
+        Evidence {
+            path: self.path.clone(),
+            line: self.line,
+            end_line: self.end_line,
+        }
     }
 
     /// "src/app.py:12" or "src/app.py:12-14".

@@ -11,6 +11,7 @@ fn a_review_through_ollama_says_honestly_what_came_of_it() {
             "performance",
             "maintainability",
             "communication",
+            "consistency",
         ]
         .map(|agent| format!("{agent}.enabled = false\n"))
         .concat();
@@ -21,7 +22,7 @@ fn a_review_through_ollama_says_honestly_what_came_of_it() {
         let deputy = Deputy::new(&format!("[models.default]\n{model}\n[agents]\n{agents}"));
         assert_eq!(deputy.run(&["doctor"]).code, 0);
 
-        // One review is enough: each takes a minute on two cores.
+        // One review is enough: each takes minutes on two cores.
         if provider != "ollama" {
             continue;
         }

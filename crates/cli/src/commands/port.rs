@@ -38,6 +38,7 @@ pub async fn run(settings: &Settings, arguments: Port) -> Result<Exit, Failure> 
         finding
             .evidence
             .iter_mut()
+            .chain(&mut finding.also_at)
             .map(|cited| &mut cited.path)
             .chain([&mut finding.path])
     });

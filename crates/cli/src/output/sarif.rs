@@ -48,12 +48,17 @@ fn result(finding: &Finding) -> Value {
         .evidence
         .iter()
         .map(|cited| location(&cited.path, cited.line, cited.end_line));
+    let repeats = finding.also_at.iter().map(|place| {
+        let mut related = location(&place.path, place.line, place.end_line);
+        related["message"] = json!({ "text": "The same mistake" });
+        related
+    });
     let mut result = json!({
         "ruleId": rule(finding),
         "level": level,
         "message": { "text": finding.description },
         "locations": [location(&finding.path, first, last)],
-        "relatedLocations": evidence.collect::<Vec<_>>(),
+        "relatedLocations": repeats.chain(evidence).collect::<Vec<_>>(),
         "partialFingerprints": { "deputy/v1": finding.fingerprint },
         "properties": { "severity": finding.severity, "confidence": finding.confidence, "bucket": finding.bucket, "side": finding.side },
     });

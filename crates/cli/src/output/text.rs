@@ -101,10 +101,13 @@ fn finding_as_text(finding: &Finding) -> String {
     } else {
         ""
     };
-    let evidence: String = finding
-        .evidence
-        .iter()
-        .map(|cited| format!("  {DIM}see {}{DIM:#}\n", harmless(&cited.to_string())))
+    let evidence: String = [("also at", &finding.also_at), ("see", &finding.evidence)]
+        .into_iter()
+        .flat_map(|(label, places)| {
+            places.iter().map(move |place| {
+                format!("  {DIM}{label} {}{DIM:#}\n", harmless(&place.to_string()))
+            })
+        })
         .collect();
     let fix: String = harmless(&finding.corrective_code)
         .lines()

@@ -63,7 +63,15 @@ impl Reviewed {
         let is_flagged = |line: &u32| {
             findings
                 .iter()
-                .any(|finding| (finding.line..=finding.end_line).contains(line))
+                .flat_map(|finding| {
+                    finding
+                        .also_at
+                        .iter()
+                        .filter(|place| place.path == finding.path)
+                        .cloned()
+                        .chain([finding.place()])
+                })
+                .any(|place| (place.line..=place.end_line).contains(line))
         };
         let known = case.mistakes.iter().filter(|_| version == Version::Faulty);
         let (found, missed) = known.partition(|mistake| {

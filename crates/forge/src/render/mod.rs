@@ -293,18 +293,18 @@ impl Renderer<'_> {
                 cited.line,
             )
         };
-        let links: Vec<String> = finding
-            .evidence
-            .iter()
-            .take(MOST_EVIDENCE)
-            .map(link)
-            .collect();
-        let text = claim_and_fix(finding, suggestion);
-        if links.is_empty() {
-            text
-        } else {
-            format!("{text}\n\nEvidence: {}", links.join(", "))
+        let mut text = claim_and_fix(finding, suggestion);
+        let evidence = &finding.evidence[..finding.evidence.len().min(MOST_EVIDENCE)];
+        for (label, places) in [
+            ("The same mistake is at", &finding.also_at[..]),
+            ("Evidence", evidence),
+        ] {
+            if !places.is_empty() {
+                let links: Vec<String> = places.iter().map(link).collect();
+                text += &format!("\n\n{label}: {}", links.join(", "));
+            }
         }
+        text
     }
 
     fn link(&self, finding: &Finding) -> String {

@@ -55,6 +55,11 @@ fn absorb(kept: &mut Finding, other: &Finding) {
             kept.evidence.push(cited.clone());
         }
     }
+    for place in &other.also_at {
+        if !kept.also_at.contains(place) {
+            kept.also_at.push(place.clone());
+        }
+    }
     kept.severity = kept.severity.max(other.severity);
     kept.confidence = kept.confidence.max(other.confidence);
     kept.fingerprint =

@@ -1,9 +1,9 @@
 //! A fresh conversation tries to refute each finding, and must show the lines that prove the rest.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use deputy_core::diff::Change;
+use deputy_core::diff::{Change, Side};
 use deputy_core::finding::{Dropped, Evidence, Finding, Stage};
 use deputy_core::report::Failure;
 use deputy_core::secrets;
@@ -12,6 +12,7 @@ use deputy_git::GitError;
 use deputy_llm::{Block, Model};
 use futures::future::join_all;
 use minijinja::context;
+use regex::Regex;
 
 use super::merge::says_the_same;
 use super::{Blended, Blender, Files};
@@ -56,9 +57,34 @@ pub(super) async fn verify(
     let (mut survivors, mut unverified) = (Vec::new(), 0);
     for (batch, harvest) in batches.into_iter().zip(harvests) {
         let verdicts = pair_up(&batch, &harvest.findings);
-        for (index, (finding, verdict)) in batch.into_iter().zip(verdicts).enumerate() {
+        let originals = originals(&harvest.text, &verdicts);
+        for (index, (finding, verdict)) in batch.iter().cloned().zip(verdicts).enumerate() {
+            if let Some(&original) = originals.get(&index) {
+                let reason = format!(
+                    "the same mistake as the finding at {}",
+                    batch[original].location()
+                );
+                blended
+                    .dropped
+                    .push(Dropped::new(finding, Stage::Merge, reason));
+                continue;
+            }
             match (verdict, &harvest.stop) {
-                (Some(verdict), _) => survivors.push(upheld(finding, verdict, files)),
+                (Some(verdict), _) => {
+                    let repeats = originals
+                        .iter()
+                        .filter(|(_, original)| **original == index)
+                        .map(|(repeat, _)| &batch[*repeat]);
+                    let mut also_at: Vec<Evidence> = repeats
+                        .filter(|repeat| repeat.side == Side::New && !repeat.overlaps(&finding))
+                        .map(Finding::place)
+                        .collect();
+                    also_at.dedup();
+                    survivors.push(Finding {
+                        also_at,
+                        ..upheld(finding, verdict, files)
+                    })
+                }
                 (None, None) => blended.dropped.push(Dropped::new(
                     finding,
                     Stage::Verify,
@@ -169,6 +195,20 @@ fn pair_up<'a>(shown: &[Finding], returned: &'a [Finding]) -> Vec<Option<&'a Fin
         }
     }
     verdicts
+}
+
+/// For each finding that fell as a repeat, the index of the survivor that it repeats.
+fn originals(answer: &str, verdicts: &[Option<&Finding>]) -> BTreeMap<usize, usize> {
+    static REPEAT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^[-*` ]*Repeat ([0-9]+) of ([0-9]+)").expect("a valid pattern")
+    });
+    let pairs = REPEAT.captures_iter(answer).filter_map(|found| {
+        let index = |group: usize| found[group].parse::<usize>().ok()?.checked_sub(1);
+        let (repeat, original) = (index(1)?, index(2)?);
+        (verdicts.get(repeat)?.is_none() && verdicts.get(original)?.is_some())
+            .then_some((repeat, original))
+    });
+    pairs.collect()
 }
 
 /// Corrections count only from a verifier that said which finding it means.
