@@ -45,7 +45,7 @@ pub struct Token {
 pub enum TokenKind {
     /// A name, as `spelling_free` gives it, or a literal.
     Word,
-    /// `if`, `else`, `loop`, `return`, `break`, `continue`, `throw` or `try`, whatever the language calls it.
+    /// A keyword that steers, such as `if`, `loop`, `throw` or `catch`, whatever the language calls it.
     Control,
     /// An operator, a form such as `slice`, a called name, or a member as `.sort` and `Math.max`.
     Use,
@@ -144,6 +144,10 @@ fn control(keyword: &str) -> Option<&'static str> {
         "continue" | "next" => "continue",
         "raise" | "throw" => "throw",
         "try" | "begin" => "try",
+        "except" | "catch" | "rescue" => "catch",
+        "finally" | "ensure" => "finally",
+        "default" => "default",
+        "pass" => "pass",
         _ => return None,
     })
 }

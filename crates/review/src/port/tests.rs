@@ -64,6 +64,17 @@ fn pieces_nest_no_deeper_than_asked() {
     assert_eq!(pieces(3), "[[2, 3, 4, 5, 6, 7, 8]]");
 }
 
+#[test]
+fn a_line_with_only_a_keyword_is_paired_too() {
+    let port = port(
+        "try:\n    run(job)\nexcept:\n    pass\nfinally:\n    close(job)\n",
+        "try {\n  run(job);\n} catch {\n} finally {\n  close(job);\n}\n",
+    );
+    let map = SourceMap::checked(&port, "");
+    assert_eq!(shown(&map), "1{1}2{2}3{3}4{}5{4}6{5}");
+    assert_eq!(port.lost_statements(&map), None);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(10), cases: 300, failure_persistence: None, ..ProptestConfig::default() })]
 
