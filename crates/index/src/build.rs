@@ -1,14 +1,14 @@
 //! Builds an index on every core, parsing only the blobs that the cache lacks.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use deputy_core::settings::PathPatterns;
 use deputy_git::{Blob, BlobReader, GitError, Repository, TreeEntry};
 use deputy_syntax::Language;
 
 use crate::before::OldOutlines;
-use crate::cache::{Cache, CacheError, Session};
+use crate::cache::{Cache, CacheError, InUse, Session};
 use crate::facts::{self, Facts};
 use crate::graph::Modules;
 use crate::{Index, IndexedFile};
@@ -44,12 +44,17 @@ impl Index {
             facts::is_worth_indexing(&entry.path) && options.ignored.matching(&entry.path).is_none()
         });
 
+        let in_use = options
+            .cache
+            .map(|cache| cache.in_use(options.repository_name))
+            .unwrap_or_default();
         let cache_error = OnceLock::new();
         let next_batch = AtomicUsize::new(0);
         let work = || -> Result<Worker<'_>, GitError> {
             let mut worker = Worker {
                 repository,
                 options,
+                in_use: &in_use,
                 cache_error: &cache_error,
                 session: None,
                 blobs: None,
@@ -107,6 +112,7 @@ impl Index {
                 options.repository_name,
             ),
             corpus: OnceLock::new(),
+            _in_use: in_use,
             stats,
             warnings: warnings.into_iter().collect(),
         })
@@ -116,6 +122,7 @@ impl Index {
 struct Worker<'a> {
     repository: &'a Repository,
     options: IndexOptions<'a>,
+    in_use: &'a InUse,
     /// After one failure, no worker waits for the cache again.
     cache_error: &'a OnceLock<CacheError>,
     session: Option<Box<dyn Session>>,
@@ -126,16 +133,26 @@ struct Worker<'a> {
 
 impl Worker<'_> {
     fn index(&mut self, batch: &[TreeEntry]) -> Result<(), GitError> {
-        let keys: Vec<String> = batch
-            .iter()
-            .map(|entry| facts::cache_key(&entry.path, &entry.blob))
-            .collect();
+        let (mut missing, mut keys) = (Vec::new(), Vec::new());
+        for entry in batch {
+            let key = facts::cache_key(&entry.path, &entry.blob);
+            match self.in_use.get(&key) {
+                Some(facts) => self.add(entry, facts),
+                None => {
+                    missing.push(entry);
+                    keys.push(key);
+                }
+            }
+        }
+        if missing.is_empty() {
+            return Ok(());
+        }
         let mut cached = self
             .with_cache(|session| session.get(&keys))
             .unwrap_or_default()
             .into_iter();
         let mut fresh = Vec::new();
-        for (entry, key) in batch.iter().zip(keys) {
+        for (entry, key) in missing.into_iter().zip(keys) {
             let facts = match cached
                 .next()
                 .flatten()
@@ -146,22 +163,26 @@ impl Worker<'_> {
                     let Some(facts) = self.parse(entry)? else {
                         continue;
                     };
-                    fresh.push((key, facts.to_bytes()));
+                    fresh.push((key.clone(), facts.to_bytes()));
                     facts
                 }
             };
-            self.files.push(IndexedFile {
-                path: entry.path.clone(),
-                blob: entry.blob.clone(),
-                language: Language::of(&entry.path),
-                facts,
-            });
+            self.add(entry, self.in_use.share(key, facts));
         }
         if !fresh.is_empty() {
             self.parsed += fresh.len();
             self.with_cache(|session| session.put(&fresh));
         }
         Ok(())
+    }
+
+    fn add(&mut self, entry: &TreeEntry, facts: Arc<Facts>) {
+        self.files.push(IndexedFile {
+            path: entry.path.clone(),
+            blob: entry.blob.clone(),
+            language: Language::of(&entry.path),
+            facts,
+        });
     }
 
     fn parse(&mut self, entry: &TreeEntry) -> Result<Option<Facts>, GitError> {

@@ -16,7 +16,7 @@ mod lookup;
 mod semantic;
 mod words;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use breakage::{Breakage, BrokenUse};
 pub use build::{BuildStats, IndexOptions};
@@ -37,6 +37,8 @@ pub struct Index {
     modules: graph::Modules,
     old_outlines: before::OldOutlines,
     corpus: OnceLock<corpus::Corpus>,
+    /// Lets other reviews find these files' facts for as long as this index lives.
+    _in_use: Arc<cache::InUse>,
     pub stats: BuildStats,
     pub warnings: Vec<String>,
 }
@@ -47,7 +49,7 @@ struct IndexedFile {
     path: String,
     blob: String,
     language: Option<&'static Language>,
-    facts: Facts,
+    facts: Arc<Facts>,
 }
 
 /// One chunk of one file.

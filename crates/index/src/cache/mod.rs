@@ -1,12 +1,16 @@
 //! Keeps what was learned from each blob, so that a later review parses only what changed.
 
 mod embedded;
+mod in_use;
 mod redis;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use deputy_core::settings::{CacheSettings, Secret};
+pub(crate) use in_use::InUse;
+use in_use::InUseByRepository;
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
@@ -24,6 +28,7 @@ pub struct Cache {
     folder: PathBuf,
     redis_url: Option<Secret>,
     limits: Limits,
+    in_use: InUseByRepository,
 }
 
 /// One thread's connection, for one repository.
@@ -46,6 +51,7 @@ impl Cache {
                 ttl: Duration::from_secs(u64::from(settings.ttl_days) * 24 * 3600),
                 max_bytes: u64::from(settings.max_megabytes) << 20,
             },
+            in_use: InUseByRepository::default(),
         }
     }
 
@@ -62,6 +68,10 @@ impl Cache {
         } else {
             self.folder.display().to_string()
         })
+    }
+
+    pub(crate) fn in_use(&self, repository: &str) -> Arc<InUse> {
+        self.in_use.of(repository)
     }
 
     pub(crate) fn open(&self, repository: &str) -> Result<Box<dyn Session>, CacheError> {
